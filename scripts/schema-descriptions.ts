@@ -29,6 +29,8 @@ export const DESCRIPTIONS: Descriptions = {
   mayBeEmpty: 'True if no tenant at all may have data here. Otherwise that blocks, as the sign of a misspelt locator.',
   onReturn: 'What a re-check does with data that came back. Use erase only if ids are never reused.',
   ratePerSecond: 'Items erased a second. Each kind has its default.',
+  readsPerSecond:
+    'Paces the search of its whole store: read units for DynamoDB (default 1,000), or items (default 50,000).',
   region: 'Its Region, if that is not the usual one.',
   roleArn: 'A role of your own that erases. It needs verifyRoleArn.',
   verifyRoleArn: 'A role of your own that only reads.',

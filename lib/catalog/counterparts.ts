@@ -6,7 +6,7 @@ export type Counterparts = ReadonlyMap<string, readonly Target[]>;
 
 /** What may differ between two resources that are read through the same `verifySecret`. */
 const NOT_ABOUT_DATA = new Set([
-  ...['owner', 'derivedFrom', 'after', 'retain', 'mayBeEmpty', 'onReturn', 'ratePerSecond'],
+  ...['owner', 'derivedFrom', 'after', 'retain', 'mayBeEmpty', 'onReturn', 'ratePerSecond', 'readsPerSecond'],
   ...['secret', 'roleArn', 'tls', 'allowTriggers'],
 ]);
 

@@ -51,6 +51,10 @@ export function driverOf(config: CommonConfig): Required<Driver<CommonConfig>> {
       };
     },
     inspector: (context) => rejectingThrough(driver.inspector(context), rethrowingFor(context)),
+    coverage(context, search) {
+      if (!driver.coverage) throw new Fault('refused', `A ${config.kind} resource cannot be searched.`);
+      return rejectingThrough(driver.coverage(context, search), rethrowingFor(context));
+    },
     linkReader(context) {
       if (!driver.linkReader) throw new Fault('refused', `A ${config.kind} resource cannot be the source of a link.`);
       return rejectingThrough(driver.linkReader(context), rethrowingFor(context));

@@ -14,6 +14,7 @@ export interface CommonConfig {
   readonly mayBeEmpty?: boolean;
   readonly onReturn?: 'block' | 'erase';
   readonly ratePerSecond?: number;
+  readonly readsPerSecond?: number;
   readonly region?: string;
   readonly roleArn?: string;
   readonly verifyRoleArn?: string;
@@ -112,6 +113,8 @@ export interface Kind<Config extends CommonConfig> {
   readonly tokenForms?: Readonly<Record<string, TokenForm>>;
   /** The default `ratePerSecond`; undefined means no limit. */
   readonly defaultRate: number | undefined;
+  /** The default `readsPerSecond`, if that is not 50,000 items, and AWS's list price in dollars for a million reads. */
+  readonly reads?: { readonly perSecond?: number; readonly unit?: string; readonly dollarsPerMillion?: number };
   /** What the schema cannot say. `peers` are all the catalog's resources of this kind, by name. */
   problems?(config: Config, peers: Readonly<Record<string, Config>>, tenantIds: TenantIdFormat): ConfigProblem[];
   /** Resources that must wait for this one, such as the parent through which its rows are found. */
@@ -138,6 +141,13 @@ export interface Kind<Config extends CommonConfig> {
   isInStore?(config: Config, locator: Locator, store: string): boolean;
   /** Resources with an equal connection are served by one task. Without one, each place has its own. */
   connection?(config: Config): JsonObject;
+  /**
+   * The table, bucket or database that coverage reads whole. Places with an equal scope and Region share one scan.
+   * Without one, the certificate says that the place was not searched.
+   */
+  scanScope?(config: Config, place: Place): JsonObject | undefined;
+  /** The names of the fields that hold each of its locators' ids, where the text before an id does not say. */
+  idFields?(config: Config): { readonly name: string; readonly template: string }[];
   /** Those that a request must give, besides any in the locators. */
   aliases?(config: Config): readonly string[];
   /** The original first. */
@@ -184,6 +194,7 @@ export const commonFields: CommonFields = {
   mayBeEmpty: z.boolean().optional(),
   onReturn: z.enum(['block', 'erase']).optional(),
   ratePerSecond: z.int().min(1).optional(),
+  readsPerSecond: z.int().min(1).optional(),
   region: regionField.optional(),
   roleArn: roleField.optional(),
   verifyRoleArn: roleField.optional(),

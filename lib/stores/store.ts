@@ -5,6 +5,7 @@ import type { Home } from '../core/iam.js';
 import type { Json, JsonObject } from '../core/json.js';
 import type { Runtime } from '../core/runtime.js';
 import type { TenantIdFormat } from '../core/tenant-id.js';
+import type { Coverage, Drift, Search } from './coverage/coverage.js';
 import type { CommonConfig, Place } from './kind.js';
 import type { LinkedValues, LinkReader } from './links.js';
 import type { Permit } from './shared/permit.js';
@@ -76,19 +77,7 @@ export type Probe =
   | { readonly status: 'proven' | 'unproven'; readonly why?: string }
   | { readonly status: 'unfinished'; readonly next: Cursor };
 
-/** A sign that the store holds tenant data where the catalog does not look. A job seals it. */
-export interface Drift {
-  /** A stable name for `policy.ignoreDrift` and attestations to match, such as `postgres:public.notes`. */
-  readonly match: string;
-  /** What was seen, and the fix. */
-  readonly why: string;
-  /** The keys of a resource that would cover it, but for those of the connection. */
-  readonly suggestion?: JsonObject;
-  /** It is a table that no resource names, and that `noTenantData` does not declare. */
-  readonly uncatalogued?: true;
-  /** Every name in it comes from the catalog, so a job need not seal it. */
-  readonly catalogNamesOnly?: true;
-}
+export type { Drift };
 
 /** What a store's own structure says of a resource, for every tenant. */
 export interface Structure {
@@ -110,9 +99,8 @@ export interface Inspector {
   ): Promise<{ readonly count: number; readonly next?: Cursor }>;
   /** Uses no tenant's id. With it, `doctor` does not call `inspect`. */
   describe?(signal: AbortSignal, resource: string): Promise<Structure>;
-  /** Whether any tenant at all has data in the locator's shape. If none does, the locator may be misspelt. */
-  probe(cursor: Cursor | undefined, signal: AbortSignal, resource: string): Promise<Probe>;
-  /** Called once for all the members. */
+  probe?(cursor: Cursor | undefined, signal: AbortSignal, resource: string): Promise<Probe>;
+  /** What the store's settings and structure show, such as a replica or a table. Called once for all the members. */
   drift(signal: AbortSignal): Promise<Drift[]>;
   close(): Promise<void>;
 }
@@ -153,6 +141,8 @@ export interface StoreContext<Config extends CommonConfig> extends Pick<Runtime,
 export interface Driver<Config extends CommonConfig> {
   eraser(context: StoreContext<Config>): Eraser;
   inspector(context: StoreContext<Config>): Inspector;
+  /** For a kind that states a `scanScope`. `members` are all the resources in that scope, and the access is `inspect`. */
+  coverage?(context: StoreContext<Config>, search: Search): Coverage;
   /** For a kind whose items can be a link's source. It serves every resource of the store, and not only `members`. */
   linkReader?(context: StoreContext<Config>): LinkReader;
 }

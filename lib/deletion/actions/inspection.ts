@@ -173,7 +173,9 @@ export class Inspection {
     const excused = target.config.mayBeEmpty && !(found && isSource);
     if (excused || (from === undefined && (await remembered()))) return { unproven: false };
     const probe: Probe =
-      found && !isSource ? { status: 'proven' } : await this.inspector.probe(from, signal, target.resource);
+      found && !isSource
+        ? { status: 'proven' }
+        : ((await this.inspector.probe?.(from, signal, target.resource)) ?? { status: 'proven' });
     if (probe.status === 'unfinished') return { next: probe.next };
     if (probe.status === 'proven') this.proofs.push(...keys.slice(0, 1));
     return { unproven: probe.status === 'unproven' && (probe.why ?? true) };
