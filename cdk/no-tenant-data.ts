@@ -2,7 +2,7 @@ import type { IConstruct } from 'constructs';
 
 const MARK = 'closeout:no-tenant-data';
 
-/** Says that a table or a bucket, or every one inside a construct, may stay out of the catalog, and why. */
+/** Says that a store, or every one inside a construct, may stay out of the catalog, and why. */
 export function markNoTenantData(construct: IConstruct, reason: string): void {
   if (typeof reason !== 'string' || !reason.trim()) {
     throw new Error(`${construct.node.path}: markNoTenantData needs a reason, such as 'Holds only exchange rates.'`);

@@ -1,51 +1,76 @@
-import { isDeepStrictEqual } from 'node:util';
-import { CfnResource, Reference, Stack, Stage, Token, Tokenization } from 'aws-cdk-lib';
+import { Annotations, CfnResource, Reference, Stack, Stage, Token, Tokenization } from 'aws-cdk-lib';
 import { Construct } from 'constructs';
 import type { Original } from '../../lib/backups/kind.js';
 import { originalOf } from '../../lib/catalog/backups.js';
 import type { Catalog } from '../../lib/catalog/catalog.js';
+import { fitsAnyTenant } from '../../lib/stores/shared/key-shapes.js';
+import { regExpLiteral } from '../../lib/stores/shared/template.js';
 import { holdsNoTenantData } from '../no-tenant-data.js';
 import type { TokenMasks } from '../stores/tokens.js';
+import { propertyOf, reachedFrom, targetsOf } from './referred.js';
+import { STORE_TYPES, type StoreType } from './store-types.js';
+import { copiesKeptBy } from './table-copies.js';
 
-const TABLE = { type: 'table', nameProperty: 'tableName', method: 'addTable' } as const;
-const BUCKET = { type: 'bucket', nameProperty: 'bucketName', method: 'addBucket' } as const;
-type StoreType = typeof TABLE | typeof BUCKET;
+/** The fields of resources and exceptions that say which database, cache, domain or user pool is meant. */
+const ADDRESS_FIELDS = new Set(
+  'host url domain replicationGroup serverlessCache userPool secret verifySecret instance cluster'.split(' '),
+);
 
-const STORE_TYPES: Readonly<Record<string, StoreType>> = {
-  'AWS::DynamoDB::Table': TABLE,
-  'AWS::DynamoDB::GlobalTable': TABLE,
-  'AWS::S3::Bucket': BUCKET,
-};
+const SECRET = { nameProperty: 'name', address: (name: string) => `^${name}$|:secret:${name}(-\\w{6})?$` };
+
+type Named = Original & { readonly resource: string };
 
 function mayEqual(a: string, b: string): boolean {
   return a === b || Token.isUnresolved(a) || Token.isUnresolved(b);
 }
 
-/** Fails synth for each table and bucket of the app that no catalog names and nobody has marked. */
+/** Fails synth for each store of the app that no catalog names and nobody has marked. */
 export class Coverage extends Construct {
-  /** The catalog's tables and buckets. Any field may be a token. */
-  private readonly named: readonly Original[];
+  private readonly catalog: Catalog;
+  /** The catalog's tables and buckets. Any field here may be a token, and a name may be a template. */
+  private readonly named: readonly Named[];
+  private readonly addresses: readonly string[];
+  /** The names of the stacks that are deleted with a tenant. */
+  private readonly stacks: readonly string[];
 
-  constructor(scope: Construct, id: string, { targets }: Catalog, masks: TokenMasks) {
+  constructor(scope: Construct, id: string, catalog: Catalog, masks: TokenMasks) {
     super(scope, id);
     const home = Stack.of(this);
-    this.named = targets.flatMap((target) => {
+    this.catalog = catalog;
+    this.named = catalog.targets.flatMap((target) => {
       const original = originalOf(target, home);
       if (!original) return [];
       const role = target.place.roleArn && masks.unmask(target.place.roleArn);
       const account = role ? (role.split(':')[4] ?? role) : home.account;
-      return { ...original, name: masks.unmask(original.name), region: masks.unmask(original.region), account };
+      const [name, region] = [masks.unmask(original.name), masks.unmask(original.region)];
+      return { ...original, name, region, account, resource: target.resource };
     });
+    const configs = Object.values(catalog.resources);
+    const texts = [...configs, ...Object.values(catalog.exceptions)].flatMap((config) =>
+      Object.entries(config).flatMap(([field, value]) => (ADDRESS_FIELDS.has(field) ? String(value) : [])),
+    );
+    this.addresses = [...new Set(texts)].map((text) => masks.unmask(text));
+    this.stacks = configs.flatMap((config) =>
+      config.kind === 'stack' && 'name' in config ? masks.unmask(String(config.name)) : [],
+    );
     this.node.addValidation({ validate: () => this.problems() });
   }
 
   private problems(): string[] {
     // A stage is one copy of the product, and each copy has its own Closeout.
     const constructs = (Stage.of(this) ?? this.node.root).node.findAll();
+    const resources = constructs.filter(CfnResource.isCfnResource);
     const catalogs = constructs.filter((each) => each instanceof Coverage);
-    return constructs.filter(CfnResource.isCfnResource).flatMap((store) => {
+    const reached = reachedFrom(
+      catalogs.flatMap((each) => each.connectsTo(resources)),
+      resources,
+    );
+    return resources.flatMap((store) => {
       const type = STORE_TYPES[store.cfnResourceType];
-      if (!type || holdsNoTenantData(store) || catalogs.some((each) => each.covers(store, type))) return [];
+      if (!type || type.partOf?.some((property) => propertyOf(store, property))) return [];
+      if (type.original === 'table') this.warnOfCopies(store, type);
+      const isCovered = (each: Coverage): boolean => each.namesOf(store, type).length > 0 || each.deletesStackOf(store);
+      if (holdsNoTenantData(store) || (!type.original && reached.has(store)) || catalogs.some(isCovered)) return [];
       return (
         `${store.node.path} is not in the catalog, so closing a tenant would leave its data there. ` +
         `Add it with ${type.method}, or say why it needs no erasing with markNoTenantData(construct, reason).`
@@ -53,17 +78,56 @@ export class Coverage extends Construct {
     });
   }
 
-  private covers(store: CfnResource, { type, nameProperty }: StoreType): boolean {
-    const stack = Stack.of(store);
-    const physicalName: unknown = stack.resolve(Reflect.get(store, nameProperty));
-    return this.named.some((named) => {
-      if (named.type !== type) return false;
-      // A bucket's name is global. A table's is not, so one in another account or Region is a different table.
-      const inPlace = mayEqual(named.region, stack.region) && mayEqual(named.account, stack.account);
-      if (type === 'table' && !inPlace) return false;
-      const token = Tokenization.reverse(named.name, { failConcat: false });
-      if (token && Reference.isReference(token) && token.target === store) return true;
-      return physicalName !== undefined && isDeepStrictEqual(Stack.of(this).resolve(named.name), physicalName);
+  /** The stores and secrets that the catalog's addresses name, by a token or by their physical names. */
+  private connectsTo(resources: readonly CfnResource[]): CfnResource[] {
+    const byName = resources.filter((resource) => {
+      const isSecret = resource.cfnResourceType === 'AWS::SecretsManager::Secret';
+      const { nameProperty, address } = isSecret ? SECRET : (STORE_TYPES[resource.cfnResourceType] ?? {});
+      const name = address && propertyOf(resource, nameProperty);
+      if (!address || typeof name !== 'string') return false;
+      const pattern = new RegExp(address(regExpLiteral(name)), 'i');
+      return this.addresses.some((text) => pattern.test(text));
     });
+    return [...byName, ...targetsOf(this.addresses, this)];
+  }
+
+  private namesOf(store: CfnResource, { original, nameProperty }: StoreType): Named[] {
+    const stack = Stack.of(store);
+    const physicalName = propertyOf(store, nameProperty);
+    return this.named.filter(({ type, name, region, account }) => {
+      if (type !== original) return false;
+      // A bucket's name is global. A table's is not, so one in another account or Region is a different table.
+      if (type === 'table' && !(mayEqual(region, stack.region) && mayEqual(account, stack.account))) return false;
+      const token = Tokenization.reverse(name, { failConcat: false });
+      if (token && Reference.isReference(token) && token.target === store) return true;
+      return physicalName !== undefined && this.fits(name, physicalName);
+    });
+  }
+
+  private deletesStackOf(store: CfnResource): boolean {
+    const stacks = store.node.scopes.filter(Stack.isStack).filter(({ nested }) => !nested);
+    return this.stacks.some((name) => stacks.some(({ stackName }) => this.fits(name, stackName)));
+  }
+
+  /** Compares as JSON, because either may hold tokens. */
+  private fits(template: string, resolvedName: unknown): boolean {
+    const shape = { template: JSON.stringify(Stack.of(this).resolve(template)), match: 'exact' } as const;
+    return fitsAnyTenant(shape, this.catalog.policy.tenantIds)(JSON.stringify(resolvedName));
+  }
+
+  private warnOfCopies(table: CfnResource, type: StoreType): void {
+    const resources = [...new Set(this.namesOf(table, type).map(({ resource }) => resource))];
+    const exceptions = Object.values(this.catalog.exceptions);
+    for (const { what, kind } of copiesKeptBy(table)) {
+      const open = resources.filter(
+        (name) => !exceptions.some((each) => each.kind === kind && each.covers.includes(name)),
+      );
+      if (open.length === 0) continue;
+      Annotations.of(table).addWarningV2(
+        `closeout:${kind}`,
+        `This table has ${what}, which keeps a tenant's data after it is erased, so every job will block. ` +
+          `Add an exception to the catalog with kind: ${kind} and covers: [${open.join(', ')}].`,
+      );
+    }
   }
 }

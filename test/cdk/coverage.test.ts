@@ -1,8 +1,23 @@
 import { CfnResource, NestedStack, Stack, Stage } from 'aws-cdk-lib';
-import { AttributeType, CfnTable, Table, TableV2 } from 'aws-cdk-lib/aws-dynamodb';
+import { Annotations, Match } from 'aws-cdk-lib/assertions';
+import { UserPool } from 'aws-cdk-lib/aws-cognito';
+import { AttributeType, CfnTable, StreamViewType, Table, TableV2 } from 'aws-cdk-lib/aws-dynamodb';
+import { InstanceType, Vpc } from 'aws-cdk-lib/aws-ec2';
+import { CfnCacheCluster, CfnReplicationGroup, CfnServerlessCache } from 'aws-cdk-lib/aws-elasticache';
+import { Domain, EngineVersion } from 'aws-cdk-lib/aws-opensearchservice';
+import {
+  AuroraPostgresEngineVersion,
+  ClusterInstance,
+  Credentials,
+  DatabaseCluster,
+  DatabaseClusterEngine,
+  DatabaseInstance,
+  DatabaseInstanceEngine,
+  DatabaseInstanceReadReplica,
+} from 'aws-cdk-lib/aws-rds';
 import { Bucket, CfnBucket } from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { Closeout, LeaseTable, markNoTenantData } from '../../cdk/index.js';
 import { newStack, policy, resources, synth } from './synth.js';
 
@@ -92,4 +107,114 @@ test('inside a stage, only that stage is checked', () => {
 
 test.each([[''], [' '], [undefined]])('the reason %j is refused', (reason) => {
   expect(() => markNoTenantData(new Bucket(newStack(), 'Files'), reason)).toThrow(/Test\/Files.*needs a reason/);
+});
+
+describe('user pools, databases, caches and search domains', () => {
+  const engine = DatabaseClusterEngine.auroraPostgres({ version: AuroraPostgresEngineVersion.of('17.5', '17') });
+  const rows = (secret, more = {}) => ({
+    kind: 'postgres',
+    table: 'public.notes',
+    column: 'tenant_id',
+    secret,
+    verifySecret: 'reader',
+    ...more,
+  });
+
+  function storesIn(stack) {
+    const vpc = new Vpc(stack, 'Vpc');
+    return {
+      vpc,
+      instance: (id, props?) =>
+        new DatabaseInstance(stack, id, { vpc, engine: DatabaseInstanceEngine.POSTGRES, ...props }),
+      cluster: (id) => new DatabaseCluster(stack, id, { vpc, engine, writer: ClusterInstance.serverlessV2('Writer') }),
+      group: (id, props?) => new CfnReplicationGroup(stack, id, { replicationGroupDescription: id, ...props }),
+      domain: (id, props?) => new Domain(stack, id, { version: EngineVersion.OPENSEARCH_2_19, ...props }),
+    };
+  }
+
+  test("fail synth unless they are marked, but a cluster's instances and a read replica go with their source", () => {
+    const found = uncovered((_, stack) => {
+      const { vpc, instance, cluster, group, domain } = storesIn(stack);
+      new UserPool(stack, 'Users');
+      const replica = { vpc, sourceDatabaseInstance: instance('Db'), instanceType: new InstanceType('t4g.micro') };
+      new DatabaseInstanceReadReplica(stack, 'Replica', replica);
+      cluster('Aurora');
+      group('Group');
+      new CfnServerlessCache(stack, 'Serverless', { engine: 'valkey', serverlessCacheName: 'quotas' });
+      new CfnCacheCluster(stack, 'Node', { engine: 'redis', cacheNodeType: 'cache.t4g.micro', numCacheNodes: 1 });
+      domain('Search');
+      markNoTenantData(new UserPool(stack, 'Staff'), 'Our own staff.');
+    });
+    expect(found).toEqual(['Aurora', 'Db', 'Group', 'Node', 'Search', 'Serverless', 'Users'].map((id) => `Test/${id}`));
+  });
+
+  test('pass if a token of the catalog leads to them, even from another stack, or through a secret or a proxy', () => {
+    const found = uncovered((closeout, _, app) => {
+      const { vpc, instance, cluster, group, domain } = storesIn(new Stack(app, 'Data', { env }));
+      closeout.addResource('host', rows('a', { host: cluster('ByHost').clusterEndpoint.hostname }));
+      closeout.addResource('secret', rows(instance('BySecret').secret.secretArn));
+      const proxied = cluster('ByProxy');
+      const proxy = proxied.addProxy('Proxy', { vpc, secrets: [proxied.secret] });
+      closeout.addResource('proxy', rows('b', { host: proxy.endpoint }));
+      const url = `redis://${group('Group').attrPrimaryEndPointAddress}:6379`;
+      closeout.addResource('cache', { kind: 'redis', url, prefix: 's:{tenant}:' });
+      closeout.addOpenSearch('search', domain('Search'), { index: 'docs', field: 'tenant_id' });
+      instance('Forgotten');
+      group('Other');
+    });
+    expect(found).toEqual(['Data/Forgotten', 'Data/Other']);
+  });
+
+  test('pass if the catalog holds their physical name, or that of their secret, and not a longer one', () => {
+    const found = uncovered((closeout, stack) => {
+      const { instance, group, domain } = storesIn(stack);
+      instance('BySecret', { credentials: Credentials.fromGeneratedSecret('eraser', { secretName: 'db-eraser' }) });
+      closeout.addResource('secret', rows('db-eraser'));
+      closeout.addResource('host', rows('a', { host: 'shop-db.abc123.us-east-1.rds.amazonaws.com' }));
+      const url = 'rediss://master.shop-cache.abc123.use1.cache.amazonaws.com:6379';
+      closeout.addResource('cache', { kind: 'redis', url, prefix: 's:{tenant}:' });
+      const search = 'https://vpc-shop-docs-abc123.us-east-1.es.amazonaws.com';
+      closeout.addResource('search', { kind: 'opensearch', url: search, index: 'docs', field: 'tenant_id' });
+      instance('Db', { instanceIdentifier: 'shop-db' });
+      group('Cache', { replicationGroupId: 'shop-cache' });
+      domain('Search', { domainName: 'shop-docs' });
+      instance('ShortDb', { instanceIdentifier: 'shop' });
+      group('ShortCache', { replicationGroupId: 'shop' });
+      domain('ShortSearch', { domainName: 'shop' });
+    });
+    expect(found).toEqual(['Test/ShortCache', 'Test/ShortDb', 'Test/ShortSearch']);
+  });
+});
+
+describe('a catalogued table that keeps erased items', () => {
+  const recovery = { pointInTimeRecoverySpecification: { pointInTimeRecoveryEnabled: true } };
+  const approval = { retention: '35d', approvedBy: 'legal', inaccessibleBecause: 'Only an operator can restore it.' };
+
+  function warnings(exceptions) {
+    const stack = newStack({ env });
+    const build = (closeout) => {
+      const add = (name, table) => closeout.addTable(name, table, { partitionKey: '{tenant}' });
+      add('plain', new Table(stack, 'Plain', { partitionKey }));
+      add('orders', new Table(stack, 'Orders', { partitionKey, ...recovery }));
+      add('users', new TableV2(stack, 'Users', { partitionKey, ...recovery }));
+      add('feed', new Table(stack, 'Feed', { partitionKey, stream: StreamViewType.OLD_IMAGE }));
+      markNoTenantData(new Table(stack, 'Rates', { partitionKey, ...recovery }), 'Exchange rates.');
+    };
+    synth({ catalog: { policy, exceptions } }, build, stack);
+    const found = Annotations.fromStack(stack).findWarning('*', Match.stringLikeRegexp('exception'));
+    return found.map(({ id, entry }) => `${id} ${/kind: .*?\]/.exec(entry.data)}`).sort();
+  }
+
+  test('gets a warning that says which exception to add', () => {
+    expect(warnings({ pitr: { kind: 'dynamodb-backups', covers: ['feed'], ...approval } })).toEqual([
+      '/Test/Feed/Resource kind: declared and covers: [feed]',
+      '/Test/Orders/Resource kind: dynamodb-backups and covers: [orders]',
+      '/Test/Users/Resource kind: dynamodb-backups and covers: [users]',
+    ]);
+  });
+
+  test('gets none once it has that exception', () => {
+    const pitr = { kind: 'dynamodb-backups', covers: ['orders', 'users'], ...approval };
+    expect(warnings({ pitr, stream: { kind: 'declared', covers: ['feed'], ...approval } })).toEqual([]);
+  });
 });
