@@ -1,8 +1,22 @@
-import pg from 'pg';
-import type { Column } from './schema.js';
-import { all, asText, type Condition, columnOf } from './sql.js';
+import { idProblem } from '../../core/tenant-id.js';
+import type { Column } from '../sql/schema.js';
+import { type Condition, columnOf, type Expression, quoted, when } from '../sql/sql.js';
 
 // Each comparison is in the column's own type, which its index serves and which the server can hash.
+
+export interface ColumnFacts extends Pick<Column, 'name' | 'notNull' | 'generated'> {
+  /** Under any domains. */
+  readonly type: string;
+  readonly typeSchema: string;
+  /** As SQL writes the column's own, with its length. */
+  readonly declaredType: string;
+  /** Whether its collation holds only identical strings equal. */
+  readonly deterministic: boolean;
+  /** It may name a large object, and no `lo_manage` trigger unlinks that with the row. */
+  readonly largeObject: boolean;
+}
+
+export type PostgresColumn = Column & ColumnFacts;
 
 const TEXT_TYPES = ['text', 'varchar', 'bpchar', 'citext'];
 const INTEGER_BITS: Readonly<Record<string, number>> = { int2: 16, int4: 32, int8: 64 };
@@ -12,20 +26,14 @@ const INTEGER = /^ *[+-]?\d{1,100} *$/;
 const DECIMAL = /^ *[+-]?(\d{1,100}(\.\d{0,100})?|\.\d{1,100}) *$/;
 const UUID = /^([0-9a-f]{4}-?){7}[0-9a-f]{4}$/i;
 
-/** Undefined for a type that cannot hold an id. */
-export function idTypeOf({ type }: Column): 'text' | 'integer' | 'uuid' | undefined {
+function idTypeOf({ type }: ColumnFacts): Column['idType'] {
   if (TEXT_TYPES.includes(type)) return 'text';
   if (Object.hasOwn(INTEGER_BITS, type) || type === 'numeric') return 'integer';
   return type === 'uuid' ? 'uuid' : undefined;
 }
 
-/** Whether its own equality holds for text that is not the same letter for letter. */
-export function isLoose({ type, deterministic }: Column): boolean {
-  return type === 'citext' || !deterministic;
-}
-
 /** Whether the text can be bound in the column's type, in any spelling. */
-export function canHold({ type }: Column, text: string): boolean {
+export function canHold({ type }: ColumnFacts, text: string): boolean {
   const bits = INTEGER_BITS[type];
   if (bits) return INTEGER.test(text) && BigInt.asIntN(bits, BigInt(text)) === BigInt(text);
   if (type === 'numeric') return DECIMAL.test(text);
@@ -33,27 +41,55 @@ export function canHold({ type }: Column, text: string): boolean {
   return !text.includes('\0');
 }
 
-export function typeOf({ type, typeSchema }: Column): string {
-  return `${typeSchema}.${pg.escapeIdentifier(type === 'varchar' ? 'text' : type)}`;
+export function typeOf({ type, typeSchema }: ColumnFacts): string {
+  return `${typeSchema}.${quoted(type === 'varchar' ? 'text' : type)}`;
 }
 
-export function operatorOf({ type, typeSchema }: Column): string {
+export function operatorOf({ type, typeSchema }: ColumnFacts): string {
   return type === 'citext' ? `OPERATOR(${typeSchema}.=)` : '=';
 }
 
-/** By the column's own equality. */
-export function equals(column: Column, text: string): Condition {
-  if (!canHold(column, text)) return () => 'FALSE';
-  return (alias, bind) => `${columnOf(alias, column.name)} ${operatorOf(column)} ${bind(text)}::${typeOf(column)}`;
+export function postgresColumn(facts: ColumnFacts): PostgresColumn {
+  const { name, type, declaredType, deterministic } = facts;
+  const idType = idTypeOf(facts);
+  const text: Expression = (alias) => `(${columnOf(alias, name)}::text COLLATE "C")`;
+  const isEqualTo = (alias: string): string => `${columnOf(alias, name)} ${operatorOf(facts)}`;
+  return {
+    ...{ ...facts, idType, text },
+    isLoose: type === 'citext' || !deterministic,
+    textBetween(before, after) {
+      const [head, tail] = [[...before].length, [...after].length];
+      return when(
+        (alias, bind) => `left(${text(alias, bind)}, ${head}) = ${bind(before)}
+          AND right(${text(alias, bind)}, ${tail}) = ${bind(after)}`,
+        (alias, bind) => `left(substr(${text(alias, bind)}, ${head + 1}), ${tail > 0 ? -tail : 2 ** 30})`,
+      );
+    },
+    spells: (id) => !idType || idType === 'text' || (!idProblem(id, idType) && (type !== 'int8' || canHold(facts, id))),
+    equals: (value) => (alias, bind) =>
+      canHold(facts, value) ? `${isEqualTo(alias)} ${bind(value)}::${typeOf(facts)}` : 'FALSE',
+    equalsAny(values) {
+      const held = values.filter((value) => canHold(facts, value));
+      return (alias, bind) => `${isEqualTo(alias)} ANY(${bind(held)}::${typeOf(facts)}[])`;
+    },
+    matches: (pattern) => (alias, bind) => `${text(alias, bind)} ~ ${bind(pattern)}`,
+    equalsFixed: (value) => (alias, bind) => `${columnOf(alias, name)} = ${bind(value)}`,
+    // As text, since `json` has no equality.
+    differsFrom: (value) => (alias, bind) =>
+      value === null
+        ? `num_nonnulls(${columnOf(alias, name)}) = 1`
+        : `${text(alias, bind)} IS DISTINCT FROM (${bind(value)}::${declaredType})::text`,
+  };
 }
 
-export function equalsExactly(column: Column, text: string): Condition {
-  if (!isLoose(column)) return equals(column, text);
-  return all(equals(column, text), (alias, bind) => `${asText(alias, column.name)} = ${bind(text)}`);
+export function holdsLargeObject(columns: readonly PostgresColumn[]): Condition | undefined {
+  const holders = columns.filter(({ largeObject }) => largeObject);
+  if (holders.length === 0) return undefined;
+  return (alias) => `EXISTS (SELECT FROM pg_largeobject_metadata object
+    WHERE object.oid IN (${holders.map(({ name }) => columnOf(alias, name)).join(', ')}))`;
 }
 
-export function equalsAny(column: Column, texts: readonly string[]): Condition {
-  const held = texts.filter((text) => canHold(column, text));
-  return (alias, bind) =>
-    `${columnOf(alias, column.name)} ${operatorOf(column)} ANY(${bind(held)}::${typeOf(column)}[])`;
+/** Several text expressions as one array, in which no collations clash. */
+export function arrayOf(expressions: readonly Expression[]): Expression {
+  return (alias, bind) => `ARRAY[${expressions.map((each) => `(${each(alias, bind)}) COLLATE "C"`).join(', ')}]`;
 }

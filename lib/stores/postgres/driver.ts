@@ -1,11 +1,6 @@
+import { sqlDriver } from '../sql/driver.js';
 import type { Driver } from '../store.js';
-import { postgresEraser } from './eraser.js';
-import { postgresInspector } from './inspector.js';
+import { postgresDialect } from './dialect.js';
 import type { PostgresConfig } from './kind.js';
-import { postgresLinkReader } from './link-reader.js';
 
-export const postgresDriver: Driver<PostgresConfig> = {
-  eraser: postgresEraser,
-  inspector: postgresInspector,
-  linkReader: postgresLinkReader,
-};
+export const postgresDriver: Driver<PostgresConfig> = sqlDriver(postgresDialect);

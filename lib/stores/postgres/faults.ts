@@ -47,13 +47,3 @@ export function postgresFault(error: unknown): Fault {
   }
   return fault;
 }
-
-/** Says which resource a failure is about, unless it already does. */
-export function blaming(resource: string): (error: unknown) => never {
-  return (error) => {
-    const fault = postgresFault(error);
-    if (fault.resource !== undefined) throw fault;
-    if (fault instanceof Unverifiable) throw new Unverifiable(fault.message, resource);
-    throw new Fault(fault.errorClass, fault.message, resource);
-  };
-}

@@ -1,12 +1,10 @@
-import type { Query } from './database.js';
-import { changedMeanwhile, type Table } from './schema.js';
-import { arrayOf, type Bind, type Condition, type Expression } from './sql.js';
-
-/** The values of some text expressions in one row. */
-export type Cells = readonly (string | null)[];
+import type { Cells, Rows, RowsRead } from '../sql/rows.js';
+import { changedMeanwhile, type Table } from '../sql/schema.js';
+import type { Bind, Condition, Expression, Query } from '../sql/sql.js';
+import { arrayOf } from './comparison.js';
 
 /** Where one row is. Tables are read in the order of block, offset and then table. */
-export type RowId = readonly [block: number, offset: number, table: number];
+export type Tid = readonly [block: number, offset: number, table: number];
 
 const OID_BYTES = 4;
 const TID_BYTES = 6;
@@ -29,8 +27,7 @@ function tidArray(runs: readonly Buffer[]): Buffer {
  * Where some rows are: for each, its table's oid and then its `ctid`, which alone repeats across partitions. They stay
  * in PostgreSQL's binary form, because writing and parsing them as text costs as much as deleting them.
  */
-export class Rows {
-  static readonly NONE = new Rows(Buffer.alloc(0));
+export class TidRows implements Rows {
   private readonly packed: Buffer;
   private lists: ReadonlyMap<number, Buffer> | undefined;
 
@@ -41,7 +38,7 @@ export class Rows {
   /** Those of a query with the columns `tableoid` and `ctid`, in its order. */
   static async select(query: Query, sql: (bind: Bind) => string): Promise<Rows> {
     const [found] = await query<{ packed: string | null }>((bind) => `SELECT ${PACKED} FROM (${sql(bind)}) found`);
-    return new Rows(Buffer.from(found?.packed ?? '', 'base64'));
+    return new TidRows(Buffer.from(found?.packed ?? '', 'base64'));
   }
 
   /** The first rows that meet a condition, in order, and the values of `expressions` in each. */
@@ -51,42 +48,41 @@ export class Rows {
     condition: Condition,
     expressions: readonly Expression[],
     limit: number,
-  ): Promise<{ readonly rows: Rows; readonly cells: readonly Cells[] }> {
+  ): Promise<RowsRead> {
     const [found] = await query<{ packed: string | null; cells: Cells[] | null }>((bind) => {
       const [cells, list] = expressions.length > 0 ? [arrayOf(expressions)('t', bind), 'json_agg(cells)'] : [];
       return `SELECT ${PACKED}, ${list ?? 'NULL'} AS cells FROM (
         SELECT t.tableoid, t.ctid, ${cells ?? 'NULL'} AS cells FROM ${table.sql} t WHERE ${condition('t', bind)}
         ORDER BY t.ctid, t.tableoid LIMIT ${limit}) found`;
     });
-    const rows = new Rows(Buffer.from(found?.packed ?? '', 'base64'));
+    const rows = new TidRows(Buffer.from(found?.packed ?? '', 'base64'));
     // The rows of a partition that is newer than the schema could not be read again.
     const known = table.family.filter(({ oid }) => rows.byTable().has(oid));
     if (known.length < rows.byTable().size) throw changedMeanwhile([table]);
     return { rows, cells: found?.cells ?? [] };
   }
 
-  static concat(lists: readonly Rows[]): Rows {
-    return lists.length === 1 && lists[0] ? lists[0] : new Rows(Buffer.concat(lists.map(({ packed }) => packed)));
+  concat(others: readonly TidRows[]): Rows {
+    return new TidRows(Buffer.concat([this, ...others].map(({ packed }) => packed)));
   }
 
   get length(): number {
     return this.packed.length / ROW_BYTES;
   }
 
-  get last(): RowId | undefined {
+  get last(): Tid | undefined {
     const row = this.packed.subarray(-ROW_BYTES);
     return row.length > 0
       ? [row.readUInt32BE(OID_BYTES), row.readUInt16BE(OID_BYTES + 4), row.readUInt32BE()]
       : undefined;
   }
 
-  /** Reads them again from a table that holds them. Those that are gone are left out, and the rest come in order. */
-  reread(query: Query, table: Table, expressions: readonly Expression[]): ReturnType<typeof Rows.read> {
-    return Rows.read(query, table, this.fetchedFrom(table), expressions, this.length);
+  reread(query: Query, table: Table, expressions: readonly Expression[]): Promise<RowsRead> {
+    return TidRows.read(query, table, this.fetchedFrom(table), expressions, this.length);
   }
 
   slice(start: number, end = this.length): Rows {
-    return new Rows(this.packed.subarray(start * ROW_BYTES, end * ROW_BYTES));
+    return new TidRows(this.packed.subarray(start * ROW_BYTES, end * ROW_BYTES));
   }
 
   filter(keeps: (position: number) => boolean): Rows {
@@ -95,25 +91,18 @@ export class Rows {
     for (let start = 0; start < this.packed.length; start += ROW_BYTES) {
       if (keeps(start / ROW_BYTES)) end += this.packed.copy(kept, end, start, start + ROW_BYTES);
     }
-    return new Rows(kept.subarray(0, end));
-  }
-
-  /** Tests whether the row at a position is one of `others`. */
-  isAmong(others: Rows): (position: number) => boolean {
-    const keys = new Set(Array.from({ length: others.length }, (_, position) => others.keyAt(position)));
-    return (position) => keys.has(this.keyAt(position));
+    return new TidRows(kept.subarray(0, end));
   }
 
   isAnyIn({ family }: Pick<Table, 'family'>): boolean {
     return family.some(({ oid }) => this.byTable().has(oid));
   }
 
-  /** Tests a row that is read from `source`. */
   includes(source: Table): Condition {
     return this.among(source, (ctids) => ctids);
   }
 
-  /** The same test, to find the rows by. A planner that could count them would read the whole table instead. */
+  /** A planner that could count the rows would read the whole table instead. */
   fetchedFrom(source: Table): Condition {
     // Of several lists, each row is compared with its own again, and only a list that the planner sees is hashed.
     const oneList = this.byTable().size === 1;
@@ -136,7 +125,7 @@ export class Rows {
     };
   }
 
-  private keyAt(position: number): string {
+  keyAt(position: number): string {
     return this.packed.toString('latin1', position * ROW_BYTES, (position + 1) * ROW_BYTES);
   }
 

@@ -1,88 +1,10 @@
-import { Fault } from '../../core/errors.js';
-import { withStoreNames } from '../../core/store-names.js';
-import type { Query } from './database.js';
-import { type Condition, columnOf } from './sql.js';
+import { changedMeanwhile, type ForeignKey, keyEnd, type Schema, type Table } from '../sql/schema.js';
+import { type Condition, columnOf, type Query } from '../sql/sql.js';
+import { type ColumnFacts, postgresColumn } from './comparison.js';
 
-export interface Column {
-  readonly name: string;
-  /** Under any domains. */
-  readonly type: string;
-  readonly typeSchema: string;
-  /** As SQL writes the column's own, with its length. */
-  readonly declaredType: string;
-  /** Whether its collation holds only identical strings equal. */
-  readonly deterministic: boolean;
-  readonly notNull: boolean;
-  readonly generated: boolean;
-  /** It may name a large object, and no `lo_manage` trigger unlinks that with the row. */
-  readonly largeObject: boolean;
-}
+const KINDS = { r: 'table', p: 'partitioned', v: 'view', m: 'materialised', f: 'foreign' } as const;
 
-export interface Index {
-  /** Null stands for an expression. */
-  readonly columns: readonly (string | null)[];
-  readonly unique: boolean;
-  readonly primary: boolean;
-}
-
-export interface Hook {
-  readonly type: 'trigger' | 'rule';
-  readonly name: string;
-  readonly on: 'delete' | 'update';
-}
-
-export interface Table {
-  readonly oid: number;
-  /** As a catalog writes it. */
-  readonly name: string;
-  /** As SQL does. */
-  readonly sql: string;
-  readonly schema: string;
-  readonly bareName: string;
-  /** Its `relkind`. */
-  readonly kind: string;
-  /** Whether row-level security applies to this role. */
-  readonly filtered: boolean;
-  readonly readable: boolean;
-  readonly inExtension: boolean;
-  /** It is a partition of another table, or inherits from one. */
-  readonly isHeir: boolean;
-  /** As last estimated, and without its heirs. */
-  readonly blocks: number;
-  readonly hooks: readonly Hook[];
-  readonly columns: readonly Column[];
-  readonly indexes: readonly Index[];
-  readonly fingerprint: string;
-  /** Itself, its partitions and the tables that inherit from it, at any depth. */
-  readonly family: readonly Table[];
-}
-
-export interface KeyEnd {
-  readonly table: Table;
-  /** For a FROM clause. A foreign key applies to partitions, but not to heirs. */
-  readonly from: string;
-  readonly family: readonly Table[];
-  /** In the same order at both ends. */
-  readonly columns: readonly Column[];
-}
-
-export interface Reference {
-  readonly child: KeyEnd;
-  readonly parent: KeyEnd;
-}
-
-export interface ForeignKey extends Reference {
-  readonly name: string;
-  /** The condition on which two aliases join, compared as the constraint itself compares. */
-  joins(child: string, parent: string): string;
-}
-
-export interface Schema {
-  readonly tables: readonly Table[];
-  readonly foreignKeys: readonly ForeignKey[];
-}
-
-// It changes whenever what a write to the table sets off may have. A foreign key puts triggers on its parent.
+// A foreign key puts triggers on its parent.
 const FINGERPRINT = `md5(concat(nspname, '.', relname,
   ARRAY(SELECT (oid, xmin)::text FROM pg_trigger WHERE tgrelid = c.oid ORDER BY oid),
   ARRAY(SELECT (oid, xmin)::text FROM pg_rewrite WHERE ev_class = c.oid ORDER BY oid),
@@ -94,11 +16,12 @@ const TABLES = `
     UNION ALL SELECT domains.oid, typbasetype FROM domains JOIN pg_type t ON t.oid = root AND typtype = 'd'
   )
   SELECT c.oid, nspname || '.' || relname AS name, format('%I.%I', nspname, relname) AS sql,
-    nspname AS schema, relname AS "bareName", relkind AS kind, relpages AS blocks, ${FINGERPRINT} AS fingerprint,
+    nspname AS schema, relname AS "bareName", relkind AS kind,
+    relpages * current_setting('block_size')::float8 AS bytes, ${FINGERPRINT} AS fingerprint,
     row_security_active(c.oid) AS filtered,
     has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT') AS readable,
     EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')
-      AS "inExtension",
+      AS "isBuiltIn",
     EXISTS (SELECT FROM pg_inherits WHERE inhrelid = c.oid) AS "isHeir",
     ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = c.oid) AS heirs,
     to_json(ARRAY(
@@ -152,7 +75,13 @@ const FOREIGN_KEYS = `
   ) AS pairs
   FROM pg_constraint WHERE contype = 'f' AND conparentid = 0 ORDER BY conname, oid`;
 
-type TableRow = Omit<Table, 'family'> & { readonly heirs: readonly number[] };
+interface TableRow extends Omit<Table, 'family' | 'kind' | 'alone' | 'columns'> {
+  readonly kind: keyof typeof KINDS;
+  /** Whether row-level security applies to this role. */
+  readonly filtered: boolean;
+  readonly heirs: readonly number[];
+  readonly columns: readonly ColumnFacts[];
+}
 
 interface KeyRow {
   readonly name: string;
@@ -161,36 +90,24 @@ interface KeyRow {
   readonly pairs: readonly { child: string; parent: string; equals: string; collate: string | null }[];
 }
 
-/** Whether they can hold the same row. */
-export function overlap(a: Pick<Table, 'family'>, b: Pick<Table, 'family'>): boolean {
-  return a.family.some((table) => b.family.includes(table));
-}
-
 /** Tests whether a row is in one of these tables. */
 export function within({ family }: Pick<Table, 'family'>): Condition {
   return (alias) => `${alias}.tableoid IN (${family.map(({ oid }) => oid).join(', ')})`;
 }
 
-export function isUnique({ indexes }: Table, column: string): boolean {
-  return indexes.some(({ unique, columns }) => unique && columns.length === 1 && columns[0] === column);
-}
-
-/** The primary key, if it is one column. */
-export function keyColumnOf({ indexes, columns }: Table): Column | undefined {
-  const key = indexes.find(({ primary }) => primary)?.columns;
-  return columns.find(({ name }) => key?.length === 1 && name === key[0]);
-}
-
-export function keyEnd(table: Table, names: readonly string[]): KeyEnd {
-  const columns = names.flatMap((name) => table.columns.find((column) => column.name === name) ?? []);
-  return table.kind === 'p'
-    ? { table, columns, from: table.sql, family: table.family }
-    : { table, columns, from: `ONLY ${table.sql}`, family: [table] };
+function tableOf({ kind, filtered, columns, ...row }: TableRow): Omit<Table, 'family'> & Pick<TableRow, 'heirs'> {
+  return {
+    ...row,
+    kind: KINDS[kind],
+    alone: `ONLY ${row.sql}`,
+    columns: columns.map(postgresColumn),
+    hidesRows: filtered ? `Row-level security may hide rows of ${row.name}. Give both roles BYPASSRLS.` : undefined,
+  };
 }
 
 export async function readSchema(query: Query): Promise<Schema> {
   const rows = await query<TableRow>(TABLES);
-  const tables = new Map(rows.map((row) => [row.oid, { ...row, family: [] as Table[] }]));
+  const tables = new Map(rows.map((row) => [row.oid, { ...tableOf(row), family: [] as Table[] }]));
   const familyOf = (oid: number): Table[] => {
     const table = tables.get(oid);
     return table ? [table, ...table.heirs.flatMap(familyOf)] : [];
@@ -210,13 +127,6 @@ export async function readSchema(query: Query): Promise<Schema> {
     return child && parent ? [{ name, child, parent, joins }] : [];
   });
   return { tables: [...tables.values()], foreignKeys };
-}
-
-export function changedMeanwhile(tables: readonly Table[]): Fault {
-  return new Fault(
-    'unavailable',
-    withStoreNames(`The definition of ${tables.map(({ name }) => name).join(', ')} changed meanwhile.`),
-  );
 }
 
 /** Throws unless their names, triggers, rules, partitions and incoming foreign keys are still as they were read. */

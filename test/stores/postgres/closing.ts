@@ -90,7 +90,6 @@ export function closing(resources, tenantId = 'acme', { declared = [], ...more }
     survey: () => job.refresh().then(job.inspect),
     shared: () => totals((inspector, cursor, name) => inspector.countShared(cursor, NEVER, name)),
     describe: (name) => inspecting((inspector) => inspector.describe(NEVER, name)),
-    probe: (name) => inspecting(async (inspector) => (await inspector.probe(undefined, NEVER, name)).status),
     drift: () => inspecting((inspector) => inspector.drift(NEVER)),
     /** One pass. Returns the count of each resource that lost rows. */
     erase: (overrides?) =>

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { realWorld } from '../../support/real-world.js';
 import { conformance } from '../conformance.js';
-import { erase, inspect, NEVER, probe, withEraser } from '../harness.js';
+import { erase, inspect, NEVER, withEraser } from '../harness.js';
 import { closing } from './closing.js';
 import { usePostgres } from './fixture.js';
 
@@ -78,7 +78,6 @@ describe('locators', () => {
       INSERT INTO t VALUES ('org/x', 1), ('org/x', 2), ('org/y', 1); INSERT INTO heir VALUES ('org/y', 1), ('org/x', NULL)`);
     const store = db.store('t', { value: 'org/{alias.org}', generationField: 'gen' });
     const of = (generation) => ({ subject: { tenantId: 'acme', generation, aliases: { org: 'x' } } });
-    expect(await probe(store, 'acme', of(1))).toBe('proven');
     expect(await inspect(store, 'acme', of(2))).toEqual(unverifiable('gen'));
     await erase(store, 'acme', of(1));
     expect(await db.dump('t')).toEqual(['0(org/x,2)', '0(org/y,1)', '0(org/y,1)']);
@@ -90,7 +89,6 @@ describe('locators', () => {
     const options = { peers: { projects: db.resource('projects') } };
     expect(await inspect(db.store('links', { through: 'projects' }), 'acme', options)).toEqual(unverifiable('links_b'));
     const store = db.store('links', { through: 'projects', foreignKey: 'links_a_fkey' });
-    expect(await probe(store, 'nobody', options)).toBe('proven');
     const job = closing({ links: store.config, ...options.peers });
     await job.refresh();
     await job.erase({ members: ['links'] });

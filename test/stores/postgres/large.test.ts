@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
-import { Reader } from '../../../lib/stores/postgres/reader.js';
-import { PAGE_ROWS, scan } from '../../../lib/stores/postgres/scan.js';
+import { postgresDialect } from '../../../lib/stores/postgres/dialect.js';
+import { PAGE_ROWS } from '../../../lib/stores/sql/dialect.js';
+import { Reader } from '../../../lib/stores/sql/reader.js';
+import { scan } from '../../../lib/stores/sql/scan.js';
 import { erase, inspect, NEVER, stored, subjectOf, valuesOf, withEraser } from '../harness.js';
 import { allPages, closing } from './closing.js';
 import { AWS, usePostgres } from './fixture.js';
@@ -145,7 +147,7 @@ test.each(['text', 'varchar(9)', 'char(9)', 'citext', 'smallint', 'int', 'numeri
       CREATE INDEX ON t (tenant_id); ${fill(20_000, `(${idOf('n % 5000')})::${type}`)}`);
     const [{ id }] = await db.sql(`SELECT ${idOf(7)} AS id`);
     const peers = { direct: db.resource('t'), linked: db.resource('t', { value: '{source.id}' }) };
-    const reader = new Reader({
+    const reader = new Reader(postgresDialect, {
       config: peers.direct,
       peers,
       subject: subjectOf(id),
@@ -160,7 +162,11 @@ test.each(['text', 'varchar(9)', 'char(9)', 'citext', 'smallint', 'int', 'numeri
       };
       for (const name of Object.keys(peers)) {
         const search = { lookup: layout.way(name, 0), values: name === 'linked' ? valuesOf([id, 'x']) : undefined };
-        const { rows } = await scan(explaining as never, search, {}, NEVER);
+        const { rows } = await scan(
+          { dialect: postgresDialect, query: explaining as never, signal: NEVER },
+          search,
+          {},
+        );
         expect(rows).toHaveLength(4);
         const fetched = rows.fetchedFrom(search.lookup.table);
         expect(await planOf((bind) => `SELECT FROM t WHERE ${fetched('t', bind)}`)).toContain('Tid Scan');

@@ -127,9 +127,7 @@ describe('structure', () => {
     const job = closing(resources);
     for (const name of Object.keys(resources)) {
       expect(await job.describe(name)).toEqual({ referencedBy: name === 'projects' ? ['detach', 'tasks'] : [] });
-      expect(await job.probe(name)).toBe('proven');
     }
-    expect(await closing({ it: db.resource('projects', { value: 'org/{tenant}' }) }).probe('it')).toBe('unproven');
   });
 });
 

@@ -4,7 +4,8 @@ import { build } from 'esbuild';
 import { expect, onTestFinished, test } from 'vitest';
 import { freePort } from '../../../cli/local/emulator.js';
 import { HOST, Workspace } from '../../../cli/local/servers/server.js';
-import { Database } from '../../../lib/stores/postgres/database.js';
+import { postgresDialect } from '../../../lib/stores/postgres/dialect.js';
+import { Database } from '../../../lib/stores/sql/database.js';
 import { erase, inspect, NEVER, subjectOf } from '../harness.js';
 import { AWS, usePostgres } from './fixture.js';
 
@@ -46,7 +47,7 @@ test('when bundled, connects only if a trusted CA vouches for the host', async (
 test('the verifier cannot write, even with a role that could', async () => {
   const db = await createDatabase(NOTES);
   const config = db.resource('notes', { verifySecret: db.eraser });
-  const database = new Database({ config, peers: {}, aws: AWS } as never, 'inspect');
+  const database = new Database(postgresDialect, { config, peers: {}, aws: AWS } as never, 'inspect');
   await expect(database.read(NEVER, (query) => query('DELETE FROM notes'))).rejects.toThrow('25006');
   expect(await db.dump('notes')).toHaveLength(2);
 });

@@ -1,5 +1,5 @@
 import { claimBy, judgeRows, retainerOf, type Session } from './owners.js';
-import { Rows } from './rows.js';
+import { concatRows, type Rows } from './rows.js';
 import type { Table } from './schema.js';
 import type { Resource, Way } from './ways.js';
 
@@ -20,7 +20,7 @@ export function sliceBatch({ way, rows, values }: Batch, start: number, end?: nu
 }
 
 export function rowsOf(batches: readonly Batch[]): Rows {
-  return Rows.concat(batches.map(({ rows }) => rows));
+  return concatRows(batches.map(({ rows }) => rows));
 }
 
 /** Those of a table's rows that are the tenant's and that these resources may delete, each under one way. */

@@ -1,13 +1,14 @@
 import type { Collected, CollectRequest, LinkReader, LinkSource, SharedPage, Values } from '../links.js';
-import { canBeSharedByReference } from '../sql/ownership.js';
 import type { Cursor } from '../store.js';
-import { blaming } from './faults.js';
+import { blaming } from './blame.js';
+import type { Dialect } from './dialect.js';
 import type { Lookup } from './lookups.js';
 import { factsOf, isTenantsById, judge, judgeRows, type Session } from './owners.js';
-import { Reader, requireCurrent } from './reader.js';
+import { canBeSharedByReference } from './ownership.js';
+import { Reader } from './reader.js';
 import { hasForeignReferences, sharingKeysTo, verdictsOn } from './referrers.js';
 import { requireVisible } from './safeguards.js';
-import { groupsOf, type Position, scan } from './scan.js';
+import { type Position, scan } from './scan.js';
 import { all, type Condition, not } from './sql.js';
 import { type Context, isDirectWay } from './ways.js';
 
@@ -16,17 +17,18 @@ type Checkpoint = {
   /** Counts the keys of a source that has several. */
   readonly lookup?: number;
   readonly at?: Position;
-  /** Part-way through the rows of some values: the oldest transaction that the first step could not see. */
+  /** Part-way through the rows of some values: the dialect's mark, made in the first step. */
   readonly since?: string;
 };
 
 const NO_VALUES: Values = { page: async () => ({ values: [] }), has: async () => new Set() };
 
-async function collect({ query, layout, signal }: Session, request: CollectRequest, at: Position): Promise<Collected> {
+async function collect(session: Session, request: CollectRequest, at: Position): Promise<Collected> {
+  const { layout } = session;
   const way = layout.way(request.resource, request.way);
   const input = isDirectWay(way) ? undefined : (request.input ?? NO_VALUES);
   const expressions = layout.lookupsOf(request).map(({ value }) => value);
-  const found = await scan(query, { lookup: way, values: input, expressions }, at, signal);
+  const found = await scan(session, { lookup: way, values: input, expressions }, at);
   const values = found.cells.flatMap((cells, n) =>
     cells
       .slice(0, expressions.length)
@@ -35,19 +37,11 @@ async function collect({ query, layout, signal }: Session, request: CollectReque
   return { values, next: found.next && { at: found.next } };
 }
 
-async function oldestUnseen({ query }: Session): Promise<string | undefined> {
-  const [row] = await query<{ xid: string }>(
-    'SELECT (txid_snapshot_xmin(txid_current_snapshot()) % 4294967296)::text AS xid',
-  );
-  return row?.xid;
-}
-
 /** Other tenants go on writing, and an update can move a row to a part of the table that the scan has passed. */
-async function heldInNewRows(session: Session, lookup: Lookup, among: Condition, since: string): Promise<string[]> {
+async function heldInNewRows(session: Session, lookup: Lookup, among: Condition): Promise<string[]> {
   const ways = session.layout.owningWays(lookup.table);
-  const isNew: Condition = (alias, bind) => `age(${alias}.xmin) <= age(${bind(since)}::xid)`;
   const expressions = [...factsOf(ways), lookup.value];
-  const batches = groupsOf(session.query, { from: lookup.table.sql, condition: all(among, isNew), expressions });
+  const batches = session.dialect.groups(session.query, { from: lookup.table.sql, condition: among, expressions });
   const held = new Set<string>();
   for await (const groups of batches) {
     const rows = groups.map(({ cells }) => cells);
@@ -63,12 +57,13 @@ async function heldByOthers(
   candidates: Values,
   { lookup: position = 0, at = {}, since }: Checkpoint,
 ): Promise<SharedPage> {
-  const { query, layout, signal } = session;
+  const { query, layout } = session;
+  const { moves } = session.dialect;
   const lookups = layout.lookupsOf(source);
   const lookup = lookups[position];
   if (!lookup) return { values: [] };
   const filter = not(isTenantsById(layout.owningWays(lookup.table)));
-  const found = await scan(query, { lookup, values: candidates, filter }, at, signal);
+  const found = await scan(session, { lookup, values: candidates, filter }, at);
   const verdicts = await verdictsOn(session, lookup.table, found.rows);
   const held = found.values.filter((_, n) => verdicts[n]?.owner !== 'own');
   // To a column that ignores letter case, a value in another case is the same value.
@@ -76,10 +71,10 @@ async function heldByOthers(
   const respelt = found.wanted.filter((value) => folded.has(value.toLowerCase()));
   const goesOn = found.next?.row !== undefined;
   const among = all(lookup.finds(found.wanted), filter);
-  const moved = since && !goesOn ? await heldInNewRows(session, lookup, among, since) : [];
+  const moved = moves && since && !goesOn ? await heldInNewRows(session, lookup, all(among, moves.since(since))) : [];
   const values = [...new Set([...held, ...respelt, ...moved])];
   if (found.next) {
-    const begun = goesOn ? (since ?? (await oldestUnseen(session))) : undefined;
+    const begun = goesOn ? (since ?? (await moves?.mark(query))) : undefined;
     return { values, next: { lookup: position, at: found.next, since: begun } };
   }
   return { values, next: position + 1 < lookups.length ? { lookup: position + 1 } : undefined };
@@ -91,12 +86,12 @@ async function referencedByOthers(
   candidates: Values,
   at: Position,
 ): Promise<SharedPage> {
-  const { query, layout, signal } = session;
+  const { layout } = session;
   const way = layout.way(target.resource, target.way);
   // Clearing the column that found a row only detaches it, which harms no row that refers to it.
   const detaches = way.columns.some(({ name }) => Object.hasOwn(way.resource.config.set ?? {}, name));
   if (way.type !== 'link' || detaches || sharingKeysTo(layout, way.table).length === 0) return { values: [] };
-  const { rows, values, here, next } = await scan(query, { lookup: way, values: candidates }, at, signal);
+  const { rows, values, here, next } = await scan(session, { lookup: way, values: candidates }, at);
   const nextValues = here.until === undefined ? undefined : { at: { after: here.until } };
   // One page cannot speak for all of a value's rows. Each of them is still found to be shared when it is judged.
   if (next?.row) return { values: [], next: nextValues };
@@ -110,8 +105,8 @@ async function referencedByOthers(
   return { values: [...new Set(values)].filter((value) => !unshared.has(value)), next: nextValues };
 }
 
-export function postgresLinkReader(context: Context): LinkReader {
-  const reader = new Reader(context);
+export function sqlLinkReader(dialect: Dialect, context: Context): LinkReader {
+  const reader = new Reader(dialect, context);
 
   function read<Result>(
     resource: string,
@@ -120,8 +115,8 @@ export function postgresLinkReader(context: Context): LinkReader {
     work: (session: Session, checkpoint: Checkpoint) => Promise<Result>,
   ): Promise<Result> {
     const checked = async (session: Session): Promise<Result> => {
-      await requireCurrent(session.query);
-      requireVisible(session.layout.resource(resource));
+      await dialect.requireCurrent(session.query);
+      requireVisible(session.layout, session.layout.resource(resource));
       return work(session, (cursor ?? {}) as Checkpoint);
     };
     return reader.read(signal, checked).catch(blaming(resource));

@@ -1,33 +1,17 @@
 import { Unverifiable } from '../store.js';
 import { type Batch, ownBatches, rowsOf } from './batch.js';
-import type { Query } from './database.js';
+import type { Hop } from './dialect.js';
 import type { Layout } from './layout.js';
 import { isGivenAway, type Session } from './owners.js';
 import type { Stage } from './plan.js';
-import { Rows } from './rows.js';
+import { isAmong, type Rows } from './rows.js';
 import { type ForeignKey, overlap } from './schema.js';
-import { all, type Bind, type Condition, not, some, unindexed } from './sql.js';
+import { all, type Condition, not, some, unindexed } from './sql.js';
 import { isDirectWay } from './ways.js';
 
-/** The most rows that one statement deletes in order to undo a cycle among them. */
+/** The most rows that one transaction deletes in order to undo a cycle among them. */
 const MAX_CYCLE_ROWS = 10_000;
 const MAX_DESCENTS = 100;
-
-/** The seeds, then the rows that the steps lead to, breadth first. PostgreSQL stops at the limit. */
-function closureOf(query: Query, seeds: Rows, steps: (bind: Bind) => string[], limit: number): Promise<Rows> {
-  return Rows.select(
-    query,
-    (bind) => `WITH RECURSIVE walk(relation, place) AS (
-        SELECT * FROM ${seeds.asTable(bind)}
-        UNION SELECT step.* FROM walk, LATERAL (${steps(bind).join(' UNION ALL ')} OFFSET 0) step
-      ) SELECT relation AS tableoid, place AS ctid FROM walk LIMIT ${limit}`,
-  );
-}
-
-function stepAlong({ child, parent, joins }: ForeignKey, from: 'c' | 'p', to: 'c' | 'p', condition: string): string {
-  return `SELECT ${to}.tableoid, ${to}.ctid FROM ${parent.from} p JOIN ${child.from} c ON ${joins('c', 'p')}
-    WHERE ${from}.tableoid = walk.relation AND ${from}.ctid = walk.place AND ${condition}`;
-}
 
 /** As near as SQL alone can tell. */
 function mayBeMembers(layout: Layout, { members }: Stage, { child }: ForeignKey): Condition {
@@ -41,10 +25,16 @@ function mayBeMembers(layout: Layout, { members }: Stage, { child }: ForeignKey)
 }
 
 /** The rows that stay, and those of `listed` that they refer to, at any distance. */
-export function withReferenced(query: Query, { cycle }: Stage, staying: Rows, listed: Rows): Promise<Rows> {
-  const steps = (bind: Bind): string[] =>
-    cycle.map((key) => stepAlong(key, 'c', 'p', unindexed(listed.includes(key.parent.table))('p', bind)));
-  return closureOf(query, staying, steps, staying.length + listed.length);
+export function withReferenced(
+  { dialect, query }: Session,
+  { cycle }: Stage,
+  staying: Rows,
+  listed: Rows,
+): Promise<Rows> {
+  const hops = cycle.map(
+    (key): Hop => ({ key, to: 'parent', condition: unindexed(listed.includes(key.parent.table)) }),
+  );
+  return dialect.closure(query, staying, hops, staying.length + listed.length);
 }
 
 async function membersAmong(session: Session, { members }: Stage, rows: Rows): Promise<Batch[]> {
@@ -52,7 +42,7 @@ async function membersAmong(session: Session, { members }: Stage, rows: Rows): P
   for (const table of new Set(members.map((member) => member.table))) {
     if (!rows.isAnyIn(table)) continue;
     // Where one member is a partition of another, each row is taken once.
-    const isTaken = rows.isAmong(rowsOf(batches));
+    const isTaken = isAmong(rows, rowsOf(batches));
     const rest = rows.filter((position) => !isTaken(position));
     batches.push(...(await ownBatches(session, table, rest, members)));
   }
@@ -60,7 +50,7 @@ async function membersAmong(session: Session, { members }: Stage, rows: Rows): P
 }
 
 /**
- * Rows of a cyclic stage that none of its other rows refers to, so that one statement can delete them together. If too
+ * Rows of a cyclic stage that none of its other rows refers to, so that one transaction can delete them together. If too
  * many refer to the seeds, the answer is some of those, and `withSeeds` is false.
  */
 export async function detachableRows(
@@ -69,12 +59,13 @@ export async function detachableRows(
   seeds: Rows,
   limit: number,
 ): Promise<{ readonly batches: Batch[]; readonly withSeeds: boolean }> {
-  const steps = (bind: Bind): string[] =>
-    stage.cycle.map((key) => stepAlong(key, 'p', 'c', mayBeMembers(session.layout, stage, key)('c', bind)));
+  const hops = stage.cycle.map(
+    (key): Hop => ({ key, to: 'child', condition: mayBeMembers(session.layout, stage, key) }),
+  );
   let [from, width] = [seeds, Math.ceil(limit / 2)];
   for (let descents = 0; descents < MAX_DESCENTS; descents++) {
     const most = width > 1 ? limit : Math.max(limit, MAX_CYCLE_ROWS);
-    const rows = await closureOf(session.query, from, steps, most + 1);
+    const rows = await session.dialect.closure(session.query, from, hops, most + 1);
     if (rows.length <= most) return { batches: await membersAmong(session, stage, rows), withSeeds: descents === 0 };
     // Whatever refers to the rows reached last also refers to the seeds, so starting from them can only find fewer.
     width = Math.ceil(width / 2);

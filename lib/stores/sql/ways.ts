@@ -1,22 +1,28 @@
 import type { Scalar } from '../../core/json.js';
 import { withStoreNames } from '../../core/store-names.js';
-import { idProblem } from '../../core/tenant-id.js';
 import type { FieldValues } from '../kind.js';
 import type { LinkSource } from '../links.js';
 import { anyTenantPattern, aroundLink, linkIn, parseTemplate, render } from '../shared/template.js';
-import { typeColumnOf } from '../sql/names.js';
 import { type StoreContext, Unverifiable } from '../store.js';
-import { canHold, equals, equalsExactly, idTypeOf, isLoose } from './comparison.js';
-import { type PostgresConfig, type PostgresWay, templateOf } from './kind.js';
+import type { Dialect } from './dialect.js';
+import { type SqlConfig, type SqlWay, templateOf } from './kind.js';
 import { columnLookup, keyLookup, type Lookup, narrowed } from './lookups.js';
-import { type Column, type ForeignKey, isUnique, overlap, type Schema, type Table, within } from './schema.js';
-import { all, asText, type Condition, columnOf, when } from './sql.js';
+import { typeColumnOf } from './names.js';
+import { type Column, equalsExactly, type ForeignKey, isUnique, overlap, type Schema, type Table } from './schema.js';
+import { all, type Condition, columnOf, not, some, when } from './sql.js';
 
-export type Context = StoreContext<PostgresConfig>;
+export type Context = StoreContext<SqlConfig>;
+
+/** One database, as one call sees it. */
+export interface Setting {
+  readonly dialect: Dialect;
+  readonly context: Context;
+  readonly schema: Schema;
+}
 
 export interface Resource {
   readonly name: string;
-  readonly config: PostgresConfig;
+  readonly config: SqlConfig;
   readonly table: Table;
 }
 
@@ -35,8 +41,6 @@ export interface DirectWay extends WayBase {
   readonly isTenants: Condition;
   /** The column names a tenant, whether or not by a valid id. */
   readonly isSomeones: Condition;
-  /** The column names a tenant by a valid id. */
-  readonly isWellFormed: Condition;
   /** The tenant's rows that name no generation. */
   readonly isUndated?: Condition;
 }
@@ -66,7 +70,7 @@ export function columnNamed({ name: resource, table }: Resource, name: string): 
 
 export function idColumnNamed(resource: Resource, name: string): Column {
   const column = columnNamed(resource, name);
-  if (idTypeOf(column)) return column;
+  if (column.idType) return column;
   throw new Unverifiable(
     `${name} in ${resource.table.name} has the type ${column.type}. Name a text, uuid or integer column.`,
     resource.name,
@@ -86,59 +90,62 @@ export function typeColumnBeside(schema: Schema, table: Table, column: string): 
 
 export function hasValue(column: Column, value: Scalar): Condition {
   if (value === null) return (alias) => `${columnOf(alias, column.name)} IS NULL`;
-  if (idTypeOf(column) === 'text') return equalsExactly(column, String(value));
-  return (alias, bind) => `${columnOf(alias, column.name)} = ${bind(String(value))}`;
+  if (column.idType === 'text') return equalsExactly(column, String(value));
+  return column.equalsFixed(String(value));
 }
 
 /** It also keeps a way to its own partition, where a row is read from the whole table. */
-export function scopeOf(resource: Resource, where: FieldValues = {}): Condition {
+export function scopeOf(dialect: Dialect, resource: Resource, where: FieldValues = {}): Condition {
   const fixed = Object.entries(where).map(([name, value]) => hasValue(columnNamed(resource, name), value));
-  return all(...fixed, resource.table.isHeir ? within(resource.table) : undefined);
+  return all(...fixed, resource.table.isHeir ? dialect.within(resource.table) : undefined);
 }
 
 type Located<Full extends Way> = Omit<Full, 'resource' | 'index' | 'unique'>;
 
-function directWay(context: Context, resource: Resource, way: PostgresWay, column: Column): Located<DirectWay> {
+function directWay({ dialect, context }: Setting, resource: Resource, way: SqlWay, column: Column): Located<DirectWay> {
   const { table, config } = resource;
   const template = templateOf(way);
   const parts = parseTemplate(template);
   const id = (): string => {
     const text = render(template, context.subject);
-    const type = idTypeOf(column) ?? 'text';
-    // PostgreSQL would take 007 for another tenant's 7, and so with a UUID in capitals.
-    if (type === 'text' || (!idProblem(text, type) && (column.type !== 'int8' || canHold(column, text)))) return text;
+    if (column.spells(text)) return text;
     throw new Unverifiable(
-      `${column.name} in ${table.name} has the type ${column.type}, and ${template} is not how PostgreSQL writes one for this tenant. Correct the locator, or use an alias.`,
+      `${column.name} in ${table.name} has the type ${column.type}, and ${template} is not how ${dialect.title} writes one for this tenant. Correct the locator, or use an alias.`,
       resource.name,
     );
   };
-  const scope = scopeOf(resource, way.where);
+  const scope = scopeOf(dialect, resource, way.where);
   const isNamed = all((alias, bind) => equalsExactly(column, id())(alias, bind), scope);
 
   const dated = config.generationField && columnNamed(resource, config.generationField);
   // A row that names no generation is the first's, until there has been a second.
-  const generation = (alias: string, { name }: Column): string =>
-    `coalesce(${asText(alias, name)}, '${context.subject.generation === 1 ? 1 : ''}')`;
+  const isFirsts = (): Condition[] => (dated && context.subject.generation === 1 ? [hasValue(dated, null)] : []);
   const isCurrent: Condition | undefined = dated
-    ? (alias, bind) => `${generation(alias, dated)} = ${bind(context.subject.generation)}`
+    ? (alias, bind) =>
+        some([() => `${dated.text(alias, bind)} = ${bind(String(context.subject.generation))}`, ...isFirsts()])(
+          alias,
+          bind,
+        )
+    : undefined;
+  const isUndated: Condition | undefined = dated
+    ? (alias, bind) => all(isNamed, not(some([dated.matches('^[1-9][0-9]*$'), ...isFirsts()])))(alias, bind)
     : undefined;
 
   const pattern = `${anyTenantPattern(template, context.tenantIds).source}$`;
-  const isWellFormed = all((alias, bind) => `${asText(alias, column.name)} ~ ${bind(pattern)}`, scope);
+  const isFilled: Condition = (alias, bind) => `${column.text(alias, bind)} <> ''`;
   const isTenants = all(isNamed, isCurrent);
   return {
     type: parts.some(({ type }) => type === 'tenant') ? 'tenant' : 'alias',
-    ...{ table, column, template, isTenants, isWellFormed },
+    ...{ table, column, template, isTenants, isUndated },
     columns: [column],
     fixed: [...Object.keys(way.where ?? {}), ...(dated ? [dated.name] : [])],
     value: when(isTenants),
-    finds: () => (isLoose(column) ? all(equals(column, id()), scope, isCurrent) : isTenants),
-    isSomeones: parts.length > 1 ? isWellFormed : all((alias) => `${asText(alias, column.name)} <> ''`, scope),
-    isUndated: dated ? all(isNamed, (alias) => `${generation(alias, dated)} !~ '^[1-9][0-9]*$'`) : undefined,
+    finds: () => (column.isLoose ? all(column.equals(id()), scope, isCurrent) : isTenants),
+    isSomeones: all(parts.length > 1 ? column.matches(pattern) : isFilled, scope),
   };
 }
 
-function linkedWay(context: Context, resource: Resource, way: PostgresWay, column: Column): Located<LinkedWay> {
+function linkedWay({ dialect, context }: Setting, resource: Resource, way: SqlWay, column: Column): Located<LinkedWay> {
   const template = templateOf(way);
   const lookup = (): Lookup => columnLookup(resource.table, column, aroundLink(template, context.subject));
   const lazy: Lookup = {
@@ -148,13 +155,19 @@ function linkedWay(context: Context, resource: Resource, way: PostgresWay, colum
   };
   const namesTenant = parseTemplate(template).some(({ type }) => type === 'tenant' || type === 'alias');
   return {
-    ...narrowed(lazy, scopeOf(resource, way.where), Object.keys(way.where ?? {})),
+    ...narrowed(lazy, scopeOf(dialect, resource, way.where), Object.keys(way.where ?? {})),
     type: 'link',
     source: namesTenant ? undefined : linkIn(template),
   };
 }
 
-export function throughWay(schema: Schema, resource: Resource, index: number, way: PostgresWay, parent: Resource): Way {
+export function throughWay(
+  { dialect, schema }: Setting,
+  resource: Resource,
+  index: number,
+  way: SqlWay,
+  parent: Resource,
+): Way {
   const { table } = resource;
   const keys = schema.foreignKeys.filter(
     (key) =>
@@ -180,21 +193,25 @@ export function throughWay(schema: Schema, resource: Resource, index: number, wa
     );
   }
   return {
-    ...narrowed(keyLookup(table, key, 'child'), scopeOf(resource, way.where), Object.keys(way.where ?? {})),
+    ...narrowed(
+      keyLookup(dialect, table, key, 'child'),
+      scopeOf(dialect, resource, way.where),
+      Object.keys(way.where ?? {}),
+    ),
     ...{ type: 'through', resource, index, key, unique: false, source: { resource: parent.name } },
   };
 }
 
-export function columnWay(context: Context, schema: Schema, resource: Resource, index: number, way: PostgresWay): Way {
+export function columnWay(setting: Setting, resource: Resource, index: number, way: SqlWay): Way {
   const { table } = resource;
   const column = idColumnNamed(resource, way.column ?? '');
-  const beside = typeColumnBeside(schema, table, column.name);
+  const beside = typeColumnBeside(setting.schema, table, column.name);
   if (beside && !Object.hasOwn(way.where ?? {}, beside)) {
     throw new Unverifiable(
       `${table.name} has ${beside} beside ${column.name}, so one id may stand for different things. Add where: { ${beside}: TYPE }, and use anyOf for several types.`,
       resource.name,
     );
   }
-  const located = (linkIn(templateOf(way)) ? linkedWay : directWay)(context, resource, way, column);
+  const located = (linkIn(templateOf(way)) ? linkedWay : directWay)(setting, resource, way, column);
   return { ...located, resource, index, unique: isUnique(table, column.name) };
 }

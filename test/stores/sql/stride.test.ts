@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Stride } from '../../../lib/stores/postgres/stride.js';
+import { Stride } from '../../../lib/stores/sql/stride.js';
 
 test.each([
   ['grows at most tenfold', [[100, 1]], 1000],

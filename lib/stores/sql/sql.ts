@@ -1,19 +1,26 @@
-import pg from 'pg';
-
-/** Makes a value a parameter, and returns its placeholder. */
+/** Keeps a value from being read as SQL. Returns what stands for it in the statement. */
 export type Bind = (value: unknown) => string;
 
 /** SQL about the row under an alias. */
 export type Expression = (alias: string, bind: Bind) => string;
 export type Condition = Expression;
 
-export function columnOf(alias: string, name: string): string {
-  return `${alias}.${pg.escapeIdentifier(name)}`;
+export type Sql = string | ((bind: Bind) => string);
+
+/** Runs statements in one transaction. */
+export interface Query {
+  <Row extends object>(sql: Sql): Promise<Row[]>;
+  /** How many rows the statement changed. */
+  changed(sql: Sql): Promise<number>;
 }
 
-/** A column as text that is compared letter for letter. */
-export function asText(alias: string, name: string): string {
-  return `(${columnOf(alias, name)}::text COLLATE "C")`;
+/** In the standard's way, which each dialect's session follows. */
+export function quoted(name: string): string {
+  return `"${name.replaceAll('"', '""')}"`;
+}
+
+export function columnOf(alias: string, name: string): string {
+  return `${alias}.${quoted(name)}`;
 }
 
 function joined(conditions: readonly (Condition | undefined)[], operator: string, empty: string): Condition {
@@ -39,11 +46,6 @@ export function unindexed(condition: Condition): Condition {
 }
 
 /** NULL unless the condition holds. By default it is otherwise the empty string. */
-export function when(condition: Condition, value: Expression = () => `''::text`): Expression {
+export function when(condition: Condition, value: Expression = () => `''`): Expression {
   return (alias, bind) => `CASE WHEN ${condition(alias, bind)} THEN ${value(alias, bind)} END`;
-}
-
-/** Several text expressions as one array, in which no collations clash. */
-export function arrayOf(expressions: readonly Expression[]): Expression {
-  return (alias, bind) => `ARRAY[${expressions.map((each) => `(${each(alias, bind)}) COLLATE "C"`).join(', ')}]`;
 }

@@ -1,12 +1,12 @@
 import type { Drift } from '../store.js';
 import { impliedReferences, tenantColumnsOf } from './conventions.js';
-import type { PostgresWay } from './kind.js';
+import type { SqlWay } from './kind.js';
 import type { Layout } from './layout.js';
 import { overlap, type Table } from './schema.js';
 
 interface Guess {
   readonly evidence: string;
-  readonly way: Omit<PostgresWay, 'where'>;
+  readonly way: Omit<SqlWay, 'where'>;
 }
 
 /** How a table's rows may belong to tenants, by the strongest sign. */
@@ -44,16 +44,17 @@ function guessFor(layout: Layout, table: Table): Guess | undefined {
 
 function findingFor(layout: Layout, table: Table): Drift {
   const { name } = table;
-  const match = `postgres:${name}`;
+  const { kind } = layout.dialect;
+  const match = `${kind}:${name}`;
   const declare = `If it holds no tenant's data, add { match: ${JSON.stringify(match)}, reason: WHY } to noTenantData.`;
-  if (table.kind === 'm') {
+  if (table.kind === 'materialised') {
     const refresh = 'Otherwise refresh it on a schedule, and list it in policy.ignoreDrift.';
     return {
       match,
       why: `${name} is a materialised view, which keeps rows until it is refreshed. ${declare} ${refresh}`,
     };
   }
-  if (table.kind === 'f') {
+  if (table.kind === 'foreign') {
     const remote = 'Otherwise give a resource the secret of the database that holds its rows, and then declare it.';
     return { match, why: `${name} is a foreign table, whose rows are kept elsewhere. ${declare} ${remote}` };
   }
@@ -70,23 +71,21 @@ function findingFor(layout: Layout, table: Table): Drift {
   return {
     match,
     why: `No resource with the same secret names ${name}, which ${guess.evidence}. Add one with { ${line.join(', ')} }. ${declare}`,
-    suggestion: { kind: 'postgres', ...keys },
+    suggestion: { kind, ...keys },
     uncatalogued: true,
   };
 }
 
 /** The tables that no resource of this database covers, and that `noTenantData` does not declare. */
 export function driftOf(layout: Layout): Drift[] {
-  const { schema, resources, context } = layout;
-  const declared = schema.tables.filter(
-    ({ name, inExtension }) => inExtension || context.isDeclared(`postgres:${name}`),
-  );
+  const { schema, resources } = layout;
+  const declared = schema.tables.filter((table) => table.isBuiltIn || layout.isDeclaredByName(table));
   const covered = new Set([...resources.map(({ table }) => table), ...declared].flatMap(({ family }) => family));
   // A partitioned table has no rows of its own. It stands for its partitions, unless some of those are covered.
   const uncovered = schema.tables.filter((table) =>
-    table.kind === 'p'
+    table.kind === 'partitioned'
       ? !table.family.some((each) => covered.has(each))
-      : 'rmf'.includes(table.kind) && !covered.has(table),
+      : table.kind !== 'view' && !covered.has(table),
   );
   const heirs = new Set(uncovered.flatMap(({ family }) => family.slice(1)));
   return uncovered.filter((table) => !heirs.has(table)).map((table) => findingFor(layout, table));

@@ -1,10 +1,9 @@
-import { canBeSharedByReference } from '../sql/ownership.js';
 import type { Layout } from './layout.js';
 import { keyLookup, referencedKey } from './lookups.js';
 import { factsOf, isTenantsById, judge, judgeRows, linkedAmong, type Session, type Verdict } from './owners.js';
+import { canBeSharedByReference } from './ownership.js';
 import type { Rows } from './rows.js';
 import { requireReadable } from './safeguards.js';
-import { groupsOf } from './scan.js';
 import type { ForeignKey, Reference, Table } from './schema.js';
 import { all, type Condition, not } from './sql.js';
 import type { Way } from './ways.js';
@@ -17,13 +16,16 @@ export interface Referrers extends Verdict {
 
 /** The key that each reference could point at in each of the rows, which must be in order. */
 export async function keysOf(
-  { query }: Session,
+  { dialect, query }: Session,
   table: Table,
   rows: Rows,
   references: readonly Reference[],
 ): Promise<(reference: Reference) => (string | null)[]> {
-  const names = ({ parent }: Reference): string => JSON.stringify([parent.table.oid, parent.columns]);
-  const ends = new Map(references.map((reference) => [names(reference), referencedKey(table, reference).value]));
+  const names = ({ parent }: Reference): string =>
+    JSON.stringify([parent.table.oid, parent.columns.map(({ name }) => name)]);
+  const ends = new Map(
+    references.map((reference) => [names(reference), referencedKey(dialect, table, reference).value]),
+  );
   const { cells } = await rows.reread(query, table, [...ends.values()]);
   return (reference) => {
     const column = [...ends.keys()].indexOf(names(reference));
@@ -38,13 +40,13 @@ export async function* referrersOf(
   keys: readonly (string | null)[],
   { filter, limit }: { readonly filter?: Condition; readonly limit?: number },
 ): AsyncGenerator<Referrers[]> {
-  const { layout, query } = session;
+  const { dialect, layout, query } = session;
   const { table, from } = reference.child;
   const detachers = layout.detachersOf(reference).filter(({ name }) => !layout.context.spared.includes(name));
   const ways = [...layout.owningWays(table), ...layout.waysInto(table, detachers)];
-  const lookup = keyLookup(table, reference, 'child');
+  const lookup = keyLookup(dialect, table, reference, 'child');
   const condition = all(lookup.finds(keys.filter((key) => key !== null)), filter);
-  for await (const groups of groupsOf(query, {
+  for await (const groups of dialect.groups(query, {
     from,
     condition,
     limit,

@@ -1,7 +1,7 @@
-import { stagesOf } from '../sql/stages.js';
 import { outlives } from './kind.js';
 import type { Layout } from './layout.js';
 import { type ForeignKey, overlap } from './schema.js';
+import { stagesOf } from './stages.js';
 import type { Resource } from './ways.js';
 
 /** One resource, or several whose foreign keys form a cycle. */

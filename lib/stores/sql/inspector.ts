@@ -1,7 +1,8 @@
-import { type Cursor, type Inspection, type Inspector, type Probe, type Structure, Unverifiable } from '../store.js';
+import { type Cursor, type Inspection, type Inspector, type Structure, Unverifiable } from '../store.js';
+import { blaming } from './blame.js';
 import { tenantColumnsOf } from './conventions.js';
+import { type Dialect, PAGE_ROWS } from './dialect.js';
 import { driftOf } from './drift.js';
-import { blaming } from './faults.js';
 import { waysOf } from './kind.js';
 import {
   requireDated,
@@ -14,11 +15,11 @@ import {
 import { isPending } from './overwrite.js';
 import { claimBy, isConclusive, linkedAmong, type Session } from './owners.js';
 import { referrersBefore } from './plan.js';
-import { Reader, requireCurrent } from './reader.js';
+import { Reader } from './reader.js';
 import { verdictsOn } from './referrers.js';
 import type { Rows } from './rows.js';
-import { requireErasable, requireRetainable, requireVisible } from './safeguards.js';
-import { countOf, PAGE_ROWS, type Position, scan } from './scan.js';
+import { requireErasable, requireRetainable } from './safeguards.js';
+import { countOf, type Position, scan } from './scan.js';
 import { all } from './sql.js';
 import { type Context, isDirectWay, type Resource, scopeOf, type Way } from './ways.js';
 
@@ -56,12 +57,12 @@ async function ownAmong(session: Session, way: Way, rows: Rows): Promise<Rows> {
 }
 
 function countingOwn(session: Session, way: Way): Leg {
-  const { query, layout, signal } = session;
+  const { layout } = session;
   const { resource } = way;
   return async (at, seen) => {
     if (!at.row) await requireDated(session, way);
     const search = { lookup: way, values: layout.valuesOf(way, 'own'), filter: isPending(resource) };
-    const found = await scan(query, search, at, signal);
+    const found = await scan(session, search, at);
     await requireExactSpelling(session, way, found);
     const rows = await ownAmong(session, way, found.rows);
     if (rows.length > 0) await requireNoLargeObjects(session, resource, rows);
@@ -72,9 +73,9 @@ function countingOwn(session: Session, way: Way): Leg {
 }
 
 function countingShared(session: Session, way: Way): Leg {
-  const { query, layout, signal } = session;
+  const { layout } = session;
   return async (at) => {
-    const { rows, next } = await scan(query, { lookup: way, values: layout.valuesOf(way, 'found') }, at, signal);
+    const { rows, next } = await scan(session, { lookup: way, values: layout.valuesOf(way, 'found') }, at);
     const shared = (await verdictsOn(session, way.table, rows)).filter(
       ({ owner, claims, isNeighbours }) =>
         // A neighbour's row is not shared merely because it mentions a shared user.
@@ -102,7 +103,7 @@ function seekingUnlocated(session: Session, resource: Resource): Leg[] {
 
 async function inspect(session: Session, resource: Resource, cursor: Cursor | undefined): Promise<Inspection> {
   requireErasable(session.layout, resource);
-  await requireCurrent(session.query);
+  await session.dialect.requireCurrent(session.query);
   const counting = session.layout.waysOf(resource).map((way) => countingOwn(session, way));
   const { count, next } = await run([...seekingUnlocated(session, resource), ...counting], cursor);
   if (count > 0) return { status: 'present', count, ...(next && { next }) };
@@ -113,20 +114,8 @@ async function requireSound({ query, layout }: Session, resource: Resource): Pro
   requireErasable(layout, resource);
   requireRetainable(layout, resource);
   // The server parses each fixed value in its column's type, even though it reads no row.
-  const scopes = waysOf(resource.config).map(({ where }) => scopeOf(resource, where));
+  const scopes = waysOf(resource.config).map(({ where }) => scopeOf(layout.dialect, resource, where));
   await countOf(query, resource.table, all(...scopes, isPending(resource)), 0);
-}
-
-async function probe({ query, layout }: Session, resource: Resource): Promise<Probe> {
-  const { table, config } = resource;
-  requireVisible(resource);
-  const ways = layout.waysOf(resource);
-  // A column that `set` clears may rightly be NULL in every row.
-  if (config.set || !ways.every(isDirectWay) || (await countOf(query, table, all(), 1)) === 0)
-    return { status: 'proven' };
-  for (const { isWellFormed } of ways)
-    if ((await countOf(query, table, isWellFormed, 1)) > 0) return { status: 'proven' };
-  return { status: 'unproven' };
 }
 
 function whyOf(error: unknown): string {
@@ -134,8 +123,8 @@ function whyOf(error: unknown): string {
   throw error;
 }
 
-export function postgresInspector(context: Context): Inspector {
-  const reader = new Reader(context);
+export function sqlInspector(dialect: Dialect, context: Context): Inspector {
+  const reader = new Reader(dialect, context);
   const read = <Result>(
     signal: AbortSignal,
     name: string,
@@ -166,7 +155,6 @@ export function postgresInspector(context: Context): Inspector {
       return problem ? { problem, referencedBy } : { referencedBy };
     },
 
-    probe: (_cursor, signal, name) => read(signal, name, probe),
     drift: (signal) => reader.read(signal, async ({ layout }) => driftOf(layout)),
     close: () => reader.close(),
   };

@@ -2,6 +2,7 @@ import { Fault } from '../../core/errors.js';
 import { withStoreNames } from '../../core/store-names.js';
 import type { LinkSource, Values } from '../links.js';
 import { Unverifiable } from '../store.js';
+import type { Dialect } from './dialect.js';
 import { outlives, sameDatabase, waysOf } from './kind.js';
 import { columnLookup, keyPrefix, type Lookup, narrowed, referencedKey } from './lookups.js';
 import { type ForeignKey, overlap, type Reference, type Schema, type Table } from './schema.js';
@@ -22,6 +23,7 @@ import {
 
 /** How the catalog's resources fall on one database's tables. A mistake in a resource is raised when it is used. */
 export class Layout {
+  readonly dialect: Dialect;
   readonly context: Context;
   readonly schema: Schema;
   /** Those whose tables exist. */
@@ -29,7 +31,8 @@ export class Layout {
   private readonly looping = new Map<Way, boolean>();
   private readonly ways = new Map<Resource, readonly Way[]>();
 
-  constructor(context: Context, schema: Schema) {
+  constructor(dialect: Dialect, context: Context, schema: Schema) {
+    this.dialect = dialect;
     this.context = context;
     this.schema = schema;
     const tables = new Map(schema.tables.map((table) => [table.name, table]));
@@ -43,7 +46,7 @@ export class Layout {
     const resource = this.resources.find((each) => each.name === name);
     if (resource) return resource;
     const wanted = this.context.peers[name]?.table;
-    if (!wanted) throw new Unverifiable(`The catalog has no postgres resource named ${name}.`);
+    if (!wanted) throw new Unverifiable(`The catalog has no ${this.dialect.kind} resource named ${name}.`);
     const near = this.schema.tables.find((table) => table.name.toLowerCase() === wanted.toLowerCase());
     const hint = near ? withStoreNames(` Names are exact: did you mean ${near.name}?`) : '';
     throw new Fault('not-found', `The database has no table named ${wanted}.${hint}`, name);
@@ -56,8 +59,8 @@ export class Layout {
       waysOf(resource.config)
         .map((way, index) =>
           way.through
-            ? throughWay(this.schema, resource, index, way, this.resource(way.through))
-            : columnWay(this.context, this.schema, resource, index, way),
+            ? throughWay(this, resource, index, way, this.resource(way.through))
+            : columnWay(this, resource, index, way),
         )
         .sort((a, b) => Number(isDirectWay(b)) - Number(isDirectWay(a)));
     this.ways.set(resource, ways);
@@ -116,14 +119,14 @@ export class Layout {
       .filter(({ config }) => waysOf(config).some(({ through }) => through === name))
       .flatMap((child) => this.waysOf(child))
       .flatMap((way) => (!isDirectWay(way) && way.key && way.source?.resource === name ? [way.key] : []));
-    return [...new Map(keys.map((key) => [keyPrefix(key), referencedKey(source.table, key)])).values()];
+    return [...new Map(keys.map((key) => [keyPrefix(key), referencedKey(this.dialect, source.table, key)])).values()];
   }
 
   /** Finds the rows that supply a way's values, if they are in this database. */
   sourceOf({ source, key }: LinkedWay): Lookup | undefined {
     const resource = this.resources.find(({ name }) => name === source?.resource);
     if (!resource) return undefined;
-    return key ? referencedKey(resource.table, key) : this.fieldOf(resource, source?.field ?? '');
+    return key ? referencedKey(this.dialect, resource.table, key) : this.fieldOf(resource, source?.field ?? '');
   }
 
   /** Whether the way's values can come, by some chain of links, from rows of its own table. */
@@ -143,7 +146,11 @@ export class Layout {
   /** Itself, or as a partition or heir of a table that is. */
   isDeclared(table: Table): boolean {
     const names = table.isHeir ? this.schema.tables.filter(({ family }) => family.includes(table)) : [table];
-    return names.some(({ name }) => this.context.isDeclared(`postgres:${name}`));
+    return names.some((each) => this.isDeclaredByName(each));
+  }
+
+  isDeclaredByName({ name }: Table): boolean {
+    return this.context.isDeclared(`${this.dialect.kind}:${name}`);
   }
 
   /** The same id under another type is another value, so a polymorphic field keeps to the types that are located. */

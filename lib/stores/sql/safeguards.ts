@@ -1,9 +1,9 @@
 import { Fault } from '../../core/errors.js';
 import { withStoreNames } from '../../core/store-names.js';
-import { isNamedFor } from '../sql/names.js';
 import { Unverifiable } from '../store.js';
 import { outlives, waysOf } from './kind.js';
 import type { Layout } from './layout.js';
+import { isNamedFor } from './names.js';
 import { assignmentsOf } from './overwrite.js';
 import { type ForeignKey, isUnique, type Table } from './schema.js';
 import { idColumnNamed, type Resource, typeColumnBeside, type Way } from './ways.js';
@@ -11,9 +11,9 @@ import { idColumnNamed, type Resource, typeColumnBeside, type Way } from './ways
 // What the schema alone says against erasing a resource. Nothing here uses a tenant's id.
 
 const NOT_TABLES: Readonly<Record<string, string>> = {
-  v: 'a view. Name the tables under it instead',
-  m: 'a materialised view. Name the tables under it instead',
-  f: 'a foreign table. Give a resource the secret of the database that holds its rows',
+  view: 'a view. Name the tables under it instead',
+  materialised: 'a materialised view. Name the tables under it instead',
+  foreign: 'a foreign table. Give a resource the secret of the database that holds its rows',
 };
 
 /** A partition is often named after the tenant that it holds, which may be any. */
@@ -21,19 +21,15 @@ function memberName(member: Table, table: Table): string {
   return member === table ? table.name : `a partition or heir of ${table.name} (oid ${member.oid})`;
 }
 
-function hiddenRows({ name }: Table): string {
-  return `Row-level security may hide rows of ${name}. Give both roles BYPASSRLS.`;
-}
-
 /** Whether all of the resource's rows can be seen. */
-export function requireVisible({ table }: Resource): void {
+export function requireVisible({ dialect }: Layout, { table }: Resource): void {
   for (const member of table.family) {
     if (NOT_TABLES[member.kind]) throw new Unverifiable(`${memberName(member, table)} is ${NOT_TABLES[member.kind]}.`);
   }
   if (!table.readable) {
-    throw new Fault('access-denied', `The role needs SELECT on ${table.name}, and USAGE on its schema.`);
+    throw new Fault('access-denied', `The role needs SELECT on ${table.name}${dialect.alsoGrant}.`);
   }
-  if (table.filtered) throw new Unverifiable(hiddenRows(table));
+  if (table.hidesRows) throw new Unverifiable(table.hidesRows);
 }
 
 /** Whether all the rows that refer by this key can be seen. */
@@ -43,10 +39,10 @@ export function requireReadable(layout: Layout, { child, parent }: ForeignKey): 
     return new Unverifiable(areCatalogued ? why : withStoreNames(why));
   };
   if (!child.table.readable) {
-    const why = `${child.table.name} refers to ${parent.table.name}, and this role cannot read it. Grant both roles SELECT on it, and USAGE on its schema.`;
+    const why = `${child.table.name} refers to ${parent.table.name}, and this role cannot read it. Grant both roles SELECT on it${layout.dialect.alsoGrant}.`;
     throw refusal(why, child.table, parent.table);
   }
-  if (child.table.filtered) throw refusal(hiddenRows(child.table), child.table);
+  if (child.table.hidesRows) throw refusal(child.table.hidesRows, child.table);
 }
 
 function requirePlainWrites({ table, config }: Resource): void {
@@ -106,8 +102,9 @@ function requireOneType({ schema, resources }: Layout, way: Way): void {
 /** Throws unless the rows of any tenant could be found, and then deleted or overwritten with no effect on others. */
 export function requireErasable(layout: Layout, resource: Resource): void {
   const { table, name, config } = resource;
-  requireVisible(resource);
-  if (layout.isDeclared(table) || table.family.some((member) => layout.context.isDeclared(`postgres:${member.name}`))) {
+  requireVisible(layout, resource);
+  if (table.keepsRows) throw new Unverifiable(table.keepsRows);
+  if (layout.isDeclared(table) || table.family.some((member) => layout.isDeclaredByName(member))) {
     throw new Unverifiable(
       `noTenantData declares ${table.name} or a part of it, and what is declared is never changed. Narrow the declaration, or remove ${name}.`,
     );

@@ -1,8 +1,8 @@
 import { withStoreNames } from '../../core/store-names.js';
 import { render } from '../shared/template.js';
 import { Unverifiable } from '../store.js';
-import { equalsExactly } from './comparison.js';
 import { impliedReferences, type TenantColumn } from './conventions.js';
+import { PAGE_ROWS } from './dialect.js';
 import { outlives } from './kind.js';
 import type { Layout } from './layout.js';
 import { columnLookup, isIndexed } from './lookups.js';
@@ -10,15 +10,15 @@ import { holdsLargeObject } from './overwrite.js';
 import { factsOf, isGivenAway, isTenantsById, judge, retainerOf, type Session, type Verdict } from './owners.js';
 import { follows, keysOf, referrersOf } from './referrers.js';
 import type { Rows } from './rows.js';
-import { countOf, type Found, PAGE_ROWS, type Position, scan } from './scan.js';
-import type { ForeignKey, Reference, Table } from './schema.js';
+import { countOf, type Found, type Position, scan } from './scan.js';
+import { equalsExactly, type ForeignKey, type Reference, type Table } from './schema.js';
 import { all, not, when } from './sql.js';
 import { isDirectWay, type Resource, type Way } from './ways.js';
 
 // What a tenant's own rows say against erasing them. Each check reads at most a page of rows, and counts those.
 
-/** The largest table that is read whole to follow a reference that has neither a foreign key nor an index: 800 MB. */
-const MAX_UNINDEXED_BLOCKS = 100_000;
+/** The largest table that is read whole to follow a reference that has neither a foreign key nor an index. */
+const MAX_UNINDEXED_BYTES = 800 * 2 ** 20;
 
 function rowsOf(count: number, table: string): string {
   return `${count}${count >= PAGE_ROWS ? ' or more' : ''} ${count === 1 ? 'row' : 'rows'} of ${table}`;
@@ -43,7 +43,7 @@ export async function requireExactSpelling({ layout, signal }: Session, way: Way
   const count = misspelt.filter((value) => !known.has(value)).length;
   if (count === 0) return;
   throw new Unverifiable(
-    `In ${rowsOf(count, way.table.name)}, ${describeWay(way)} equals one of the tenant's values to PostgreSQL, but is not spelt the same, as with another letter case or a leading zero. Correct the spelling, or move the rows to their own tenant, then resume.`,
+    `In ${rowsOf(count, way.table.name)}, ${describeWay(way)} equals one of the tenant's values to ${layout.dialect.title}, but is not spelt the same, as with another letter case or a leading zero. Correct the spelling, or move the rows to their own tenant, then resume.`,
   );
 }
 
@@ -62,9 +62,13 @@ export function requireUndisputed(way: Way, verdicts: readonly Verdict[]): void 
   );
 }
 
-export async function requireNoLargeObjects({ query }: Session, resource: Resource, rows: Rows): Promise<void> {
+export async function requireNoLargeObjects(
+  { dialect, query }: Session,
+  resource: Resource,
+  rows: Rows,
+): Promise<void> {
   const { table } = resource;
-  const holds = holdsLargeObject(resource);
+  const holds = holdsLargeObject(dialect, resource);
   const count = holds ? await countOf(query, table, all(rows.fetchedFrom(table), holds), PAGE_ROWS) : 0;
   if (count === 0) return;
   throw new Unverifiable(
@@ -79,13 +83,13 @@ export async function requireLocated(
   { column, template }: TenantColumn,
   at: Position,
 ): Promise<Position | undefined> {
-  const { query, layout, signal } = session;
+  const { layout } = session;
   const { table } = resource;
   const ways = layout.waysInto(table, layout.resourcesIn(table));
   const holdsId = equalsExactly(column, render(template, layout.context.subject));
   const lookup = { ...columnLookup(table, column), value: when(holdsId), finds: () => holdsId };
   const filter = not(isTenantsById(layout.owningWays(table)));
-  const { cells, next } = await scan(query, { lookup, filter, expressions: factsOf(ways) }, at, signal);
+  const { cells, next } = await scan(session, { lookup, filter, expressions: factsOf(ways) }, at);
   const verdicts = await judge(session, ways, cells);
   const count = verdicts.filter(
     ({ owner, overwritten }) => !overwritten && ['nobody', 'shared'].includes(owner),
@@ -142,8 +146,8 @@ function impliedReferencesTo(layout: Layout, parent: Table): Reference[] {
   return [...new Set(layout.resources.map(({ table }) => table))]
     .flatMap((child) => impliedReferences(layout, child, parent))
     .filter(({ child: { table, columns } }) => {
-      const blocks = table.family.reduce((sum, member) => sum + member.blocks, 0);
-      const isBounded = blocks <= MAX_UNINDEXED_BLOCKS || isIndexed({ table, columns, fixed: [] });
+      const bytes = table.family.reduce((sum, member) => sum + member.bytes, 0);
+      const isBounded = bytes <= MAX_UNINDEXED_BYTES || isIndexed({ table, columns, fixed: [] });
       return table.readable && isBounded && mayHoldUnowned(layout, table);
     });
 }

@@ -1,12 +1,11 @@
 import { areDisjoint } from '../shared/field-values.js';
-import { type Claim, type Owner, ownerOf } from '../sql/ownership.js';
-import { type Sources, withoutCircularClaims } from '../sql/rings.js';
-import type { Query } from './database.js';
 import { outlives, waysOf } from './kind.js';
 import type { Layout } from './layout.js';
 import type { Lookup } from './lookups.js';
+import { type Claim, type Owner, ownerOf } from './ownership.js';
+import { type Sources, withoutCircularClaims } from './rings.js';
 import type { Cells, Rows } from './rows.js';
-import { groupsOf } from './scan.js';
+import type { Scanner } from './scan.js';
 import { isUnique, type Table } from './schema.js';
 import { all, type Condition, type Expression, not, some, when } from './sql.js';
 import { isDirectWay, type LinkedWay, type Resource, type Way } from './ways.js';
@@ -14,10 +13,8 @@ import { isDirectWay, type LinkedWay, type Resource, type Way } from './ways.js'
 // SQL tests the direct ways and reads the values of the others. The job's lists of values then say whose a row is.
 
 /** What one call has to work with, in one transaction. */
-export interface Session {
-  readonly query: Query;
+export interface Session extends Scanner {
   readonly layout: Layout;
-  readonly signal: AbortSignal;
 }
 
 export interface Match extends Claim {
@@ -124,7 +121,7 @@ async function heldByAnotherTenant(
 ): Promise<ReadonlySet<string | null>> {
   const ways = session.layout.owningWays(source.table);
   const held = new Set<string | null>();
-  const batches = groupsOf(session.query, {
+  const batches = session.dialect.groups(session.query, {
     from: source.table.sql,
     condition: all(source.finds(values), not(isTenantsById(ways))),
     expressions: [...factsOf(ways), source.value],
@@ -173,7 +170,11 @@ function sourcesIn(session: Session): Sources<Match> {
       if (!source) return;
       const ways = layout.owningWays(source.table);
       const expressions = [...factsOf(ways), source.value];
-      const batches = groupsOf(query, { from: source.table.sql, condition: source.finds(values), expressions });
+      const batches = session.dialect.groups(query, {
+        from: source.table.sql,
+        condition: source.finds(values),
+        expressions,
+      });
       for await (const groups of batches) {
         const rows = groups.map(({ cells }) => cells);
         const matches = await matchesOf(session, ways, rows);

@@ -1,8 +1,7 @@
 import { linkIn } from '../shared/template.js';
-import { isNamedFor, isSameName, namesTenantAnywhere } from '../sql/names.js';
-import { idTypeOf } from './comparison.js';
 import { templateOf, waysOf } from './kind.js';
 import type { Layout } from './layout.js';
+import { isNamedFor, isSameName, namesTenantAnywhere } from './names.js';
 import { type Column, isUnique, keyColumnOf, keyEnd, type Reference, type Table } from './schema.js';
 import { hasForeignKey, typeColumnBeside } from './ways.js';
 
@@ -16,7 +15,7 @@ export interface TenantColumn {
 
 /** Those that could hold an id, of only one kind of thing. */
 function plainIdColumns({ schema }: Layout, table: Table): Column[] {
-  return table.columns.filter((column) => idTypeOf(column) && !typeColumnBeside(schema, table, column.name));
+  return table.columns.filter((column) => column.idType && !typeColumnBeside(schema, table, column.name));
 }
 
 /** The columns that are named like one by which the catalog finds tenants, or named for the table of tenants. */
@@ -45,7 +44,7 @@ export function impliedReferences(layout: Layout, child: Table, parent: Table): 
   const key = keyColumnOf(parent);
   if (!key || child.schema !== parent.schema) return [];
   return child.columns
-    .filter((column) => isNamedFor(column.name, parent.bareName) && idTypeOf(column) === idTypeOf(key))
+    .filter((column) => isNamedFor(column.name, parent.bareName) && column.idType === key.idType)
     .filter((column) => plainIdColumns(layout, child).includes(column))
     .filter(({ name }) => !hasForeignKey(layout.schema, child, name) && !(child === parent && name === key.name))
     .map(({ name }) => ({ child: keyEnd(child, [name]), parent: keyEnd(parent, [key.name]) }));

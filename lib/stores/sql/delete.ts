@@ -2,33 +2,37 @@ import { withStoreNames } from '../../core/store-names.js';
 import { type Erased, Unverifiable } from '../store.js';
 import { type Batch, filterBatch, rowsOf } from './batch.js';
 import { withReferenced } from './cycles.js';
+import type { Read, Write } from './dialect.js';
 import type { Layout } from './layout.js';
-import { holdsAny } from './lookups.js';
-import { holdsLargeObject, isPending, setClause } from './overwrite.js';
+import { assignmentsOf, holdsLargeObject, isPending } from './overwrite.js';
 import { isGivenAway, linkedAmong, type Session } from './owners.js';
 import type { Stage } from './plan.js';
-import { Rows } from './rows.js';
-import { requireUnchanged, type Table } from './schema.js';
-import { all, type Bind, type Condition, not, unindexed } from './sql.js';
+import { isAmong, NO_ROWS, type Rows } from './rows.js';
+import type { Table } from './schema.js';
+import { all, type Condition, not, unindexed } from './sql.js';
 import { isDirectWay } from './ways.js';
 
 export function tablesOf(batches: readonly Batch[]): Table[] {
   return [...new Set(batches.map(({ way }) => way.table))];
 }
 
-/** The listed rows that still meet the condition that found them. Another row may have taken one's place. */
-function isListed(layout: Layout, { way, rows, values }: Batch): Condition {
-  const isFound = isDirectWay(way) ? way.isTenants : holdsAny(way, values);
+/** A listed row must still meet the condition that found it. Another row may have taken its place. */
+function isStillFound(layout: Layout, { way, values }: Batch): Condition {
+  const isFound = isDirectWay(way) ? way.isTenants : layout.dialect.isAnyOf(way.value, [...new Set(values)]);
   const isExempt = way.type === 'tenant' || way.resource.config.set;
   const isFree = isExempt ? undefined : not(isGivenAway(layout.owningWays(way.table)));
-  return all(rows.fetchedFrom(way.table), unindexed(all(isFound, isFree, isPending(way.resource))));
+  return all(isFound, isFree, isPending(way.resource));
+}
+
+function readOf({ way: { table }, rows }: Batch, condition: Condition): Read {
+  return { table, from: table.sql, condition: all(rows.fetchedFrom(table), unindexed(condition)) };
 }
 
 function without(batches: readonly Batch[], rows: Rows): Batch[] {
   if (rows.length === 0) return [...batches];
   return batches.map((batch) => {
-    const isAmong = batch.rows.isAmong(rows);
-    return filterBatch(batch, (position) => !isAmong(position));
+    const isLeft = isAmong(batch.rows, rows);
+    return filterBatch(batch, (position) => !isLeft(position));
   });
 }
 
@@ -57,24 +61,23 @@ async function withoutNewlyShared({ query, layout }: Session, batch: Batch): Pro
 }
 
 /** Those that hold a large object, or that a row which stays refers to. So no cascade or SET NULL ever acts. */
-async function rowsToLeave({ query }: Session, stage: Stage, batches: readonly Batch[]): Promise<Rows> {
+async function rowsToLeave(session: Session, stage: Stage, batches: readonly Batch[]): Promise<Rows> {
+  const { dialect, query } = session;
   const listed = rowsOf(batches);
   const reads = stage.foreignKeys
     .filter(({ parent }) => listed.isAnyIn(parent))
-    .map(({ child, parent, joins }) => (bind: Bind) => {
-      const stays = `NOT ${listed.includes(child.table)('c', bind)}`;
-      return `SELECT p.tableoid, p.ctid FROM ${parent.from} p WHERE ${listed.includes(parent.table)('p', bind)}
-        AND EXISTS (SELECT FROM ${child.from} c WHERE ${joins('c', 'p')} AND ${stays})`;
+    .map(({ child, parent, joins }): Read => {
+      const isReferenced: Condition = (alias, bind) => `EXISTS (SELECT 1 FROM ${child.from} c
+        WHERE ${joins('c', alias)} AND NOT ${listed.includes(child.table)('c', bind)})`;
+      return { ...parent, condition: all(listed.includes(parent.table), isReferenced) };
     });
-  for (const { way, rows } of batches) {
-    const holds = holdsLargeObject(way.resource);
-    const condition = holds && all(rows.fetchedFrom(way.table), holds);
-    if (condition)
-      reads.push((bind) => `SELECT t.tableoid, t.ctid FROM ${way.table.sql} t WHERE ${condition('t', bind)}`);
+  for (const batch of batches) {
+    const holds = holdsLargeObject(dialect, batch.way.resource);
+    if (holds) reads.push(readOf(batch, holds));
   }
-  if (reads.length === 0) return Rows.NONE;
-  const staying = await Rows.select(query, (bind) => reads.map((read) => read(bind)).join(' UNION ALL '));
-  return staying.length > 0 && stage.cycle.length > 0 ? withReferenced(query, stage, staying, listed) : staying;
+  if (reads.length === 0) return NO_ROWS;
+  const staying = await dialect.select(query, reads);
+  return staying.length > 0 && stage.cycle.length > 0 ? withReferenced(session, stage, staying, listed) : staying;
 }
 
 /** The batches less the rows that must stay, in this transaction's snapshot. */
@@ -84,51 +87,38 @@ export async function erasableAmong(session: Session, stage: Stage, listed: read
   return without(batches, await rowsToLeave(session, stage, batches)).filter(({ rows }) => rows.length > 0);
 }
 
-async function stillPresent({ query, layout }: Session, batches: readonly Batch[]): Promise<Batch[]> {
-  const present = await Rows.select(query, (bind) => {
-    const read = (batch: Batch): string =>
-      `SELECT t.tableoid, t.ctid FROM ${batch.way.table.sql} t WHERE ${isListed(layout, batch)('t', bind)}`;
-    return batches.map(read).join(' UNION ALL ');
-  });
+async function stillPresent({ dialect, query, layout }: Session, batches: readonly Batch[]): Promise<Batch[]> {
+  const reads = batches.map((batch) => readOf(batch, isStillFound(layout, batch)));
+  const present = await dialect.select(query, reads);
   if (present.length === rowsOf(batches).length) return [...batches];
-  return batches.map((batch) => filterBatch(batch, batch.rows.isAmong(present)));
+  return batches.map((batch) => filterBatch(batch, isAmong(batch.rows, present)));
 }
 
-/** How many rows of each batch were erased. It is one statement, because foreign keys are checked at its end. */
-async function write({ query, layout }: Session, batches: readonly Batch[]): Promise<number[]> {
-  const statement = (batch: Batch, bind: Bind): string => {
-    const { table, resource } = batch.way;
-    const start = resource.config.set
-      ? `UPDATE ${table.sql} t SET ${setClause(resource, bind)}`
-      : `DELETE FROM ${table.sql} t`;
-    return `${start} WHERE ${isListed(layout, batch)('t', bind)}`;
+function writeOf(layout: Layout, batch: Batch): Write {
+  const { table, resource } = batch.way;
+  const pending = isPending(resource);
+  return {
+    table,
+    rows: batch.rows,
+    condition: isStillFound(layout, batch),
+    set: pending && { assignments: assignmentsOf(resource), isPending: pending },
+    allowsTriggers: Boolean(resource.config.allowTriggers?.length),
   };
-  const [first] = batches;
-  if (!first) return [];
-  // RETURNING would fetch each deleted row a second time.
-  if (batches.length === 1 && !first.way.resource.config.set)
-    return [await query.changed((bind) => statement(first, bind))];
-  const [{ counts = [] } = {}] = await query<{ counts: number[] }>((bind) => {
-    const writes = batches.map((batch, n) => {
-      const pending = isPending(batch.way.resource)?.('t', bind) ?? 'FALSE';
-      return `w${n} AS (${statement(batch, bind)} RETURNING ${pending} AS pending)`;
-    });
-    const counts = batches.map((_, n) => `(SELECT count(*)::int FROM w${n} WHERE NOT pending)`);
-    return `WITH ${writes.join(', ')} SELECT ARRAY[${counts.join(', ')}] AS counts`;
-  });
-  return counts;
 }
 
-/** For a transaction that has locked the batches' tables, and in which every statement sees the same snapshot. */
+/** For a transaction that may write to the batches' tables. */
 export async function eraseRows(session: Session, stage: Stage, listed: readonly Batch[]): Promise<Erased> {
   const tables = tablesOf(listed);
-  await requireUnchanged(session.query, tables);
+  const { dialect, query, layout } = session;
+  const held = listed.map(({ way, rows }) => ({ table: way.table, rows }));
+  await dialect.hold(query, held, stage.foreignKeys);
   // In a cycle, a listed row that will not be deleted keeps others. A trigger's effect shows only against a count.
   const isCounted =
     stage.cycle.length > 0 || stage.members.some(({ config }) => config.set || config.allowTriggers?.length);
   const present = isCounted ? await stillPresent(session, listed) : listed;
   const batches = await erasableAmong(session, stage, present);
-  const counts = await write(session, batches);
+  const writes = batches.map((batch) => writeOf(layout, batch));
+  const counts = writes.length > 0 ? await dialect.write(query, writes, stage.cycle) : [];
 
   const deletedIn: Record<string, number> = Object.fromEntries(listed.map(({ way }) => [way.resource.name, 0]));
   for (const [n, { way }] of batches.entries()) {

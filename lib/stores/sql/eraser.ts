@@ -2,19 +2,19 @@ import { toFault } from '../../core/classify.js';
 import { Withheld } from '../shared/permit.js';
 import type { Cursor, Erased, ErasePage, Eraser } from '../store.js';
 import { type Batch, ownBatches, rowsOf, sliceBatch } from './batch.js';
+import { blaming } from './blame.js';
 import { detachableRows } from './cycles.js';
 import { Database } from './database.js';
 import { erasableAmong, eraseRows, tablesOf } from './delete.js';
-import { blaming } from './faults.js';
-import { postgresKind } from './kind.js';
+import { type Dialect, PAGE_ROWS } from './dialect.js';
+import { DEFAULT_RATE } from './kind.js';
 import { Layout } from './layout.js';
 import { isPending } from './overwrite.js';
 import { isConclusive, type Session } from './owners.js';
 import { planOf, type Stage } from './plan.js';
-import { Rows } from './rows.js';
+import { NO_ROWS } from './rows.js';
 import { requireErasable } from './safeguards.js';
-import { PAGE_ROWS, type Position, scan } from './scan.js';
-import { readSchema } from './schema.js';
+import { type Position, scan } from './scan.js';
 import { Stride } from './stride.js';
 import type { Context, Way } from './ways.js';
 
@@ -68,13 +68,13 @@ function planFor(layout: Layout): Plan {
 }
 
 async function listingAt(session: Session, way: Way, at: Position): Promise<Listing> {
-  const { query, layout, signal } = session;
+  const { layout } = session;
   const { resource, table } = way;
   const search = { lookup: way, values: layout.valuesOf(way, 'own'), filter: isPending(resource) };
-  const { rows, values, here, next } = await scan(query, search, at, signal);
+  const { rows, values, here, next } = await scan(session, search, at);
   if (resource.config.set || isConclusive(layout, way)) return { batch: { way, rows, values }, here, next };
   const batch = (await ownBatches(session, table, rows, [resource])).find((each) => each.way === way);
-  return { batch: batch ?? { way, rows: Rows.NONE, values: [] }, here, next };
+  return { batch: batch ?? { way, rows: NO_ROWS, values: [] }, here, next };
 }
 
 /** The first rows of a listing, and where the pass stands once they are erased. */
@@ -87,9 +87,9 @@ function take({ leg }: Progress, listing: Listing, count: number): [Batch, Progr
 }
 
 /** A pass scans each way of each member once. It leaves what it cannot erase, and the verifier says why. */
-export function postgresEraser(context: Context): Eraser {
+export function sqlEraser(dialect: Dialect, context: Context): Eraser {
   const { clock } = context;
-  const database = new Database(context, 'erase');
+  const database = new Database(dialect, context, 'erase');
   let plan: Plan | undefined;
   /** The last page's `next`, and what is already listed beyond it. */
   let expected: { readonly cursor: string; readonly progress: Progress } | undefined;
@@ -98,8 +98,10 @@ export function postgresEraser(context: Context): Eraser {
 
   async function erase(layout: Layout, leg: Leg, batches: readonly Batch[], signal: AbortSignal): Promise<Erased> {
     const started = clock.monotonic();
-    const tables = tablesOf(batches).map(({ sql }) => sql);
-    erasing = database.write(tables, signal, (query) => eraseRows({ query, layout, signal }, leg.stage, batches));
+    const tables = tablesOf(batches);
+    erasing = database.write(tables, signal, (query) =>
+      eraseRows({ dialect, query, layout, signal }, leg.stage, batches),
+    );
     try {
       const erased = await erasing;
       leg.stride.record(rowsOf(batches).length, clock.monotonic() - started);
@@ -122,8 +124,8 @@ export function postgresEraser(context: Context): Eraser {
     signal: AbortSignal,
   ): Promise<[Batch[], Progress]> {
     const read = <Result>(work: (session: Session) => Promise<Result>): Promise<Result> =>
-      database.read(signal, (query) => work({ query, layout, signal }));
-    const rates = stage.members.map(({ config }) => config.ratePerSecond ?? postgresKind.defaultRate ?? limit);
+      database.read(signal, (query) => work({ dialect, query, layout, signal }));
+    const rates = stage.members.map(({ config }) => config.ratePerSecond ?? DEFAULT_RATE);
     const size = Math.min(limit, stride.size, ...rates);
     const ahead = progress.ahead ?? (await read((session) => listingAt(session, way, progress.at)));
     const [taken, after] = take(progress, ahead, stage.cycle.length > 0 ? Math.ceil(size / 2) : size);
@@ -148,7 +150,9 @@ export function postgresEraser(context: Context): Eraser {
 
   async function nextPage(cursor: Cursor | undefined, limit: number, signal: AbortSignal): Promise<ErasePage> {
     if (!plan || cursor === undefined) {
-      plan = planFor(new Layout(context, await database.read(signal, readSchema)));
+      plan = planFor(
+        new Layout(dialect, context, await database.read(signal, (query) => dialect.readSchema(query, context))),
+      );
       expected = undefined;
     }
     const { layout, legs } = plan;

@@ -1,0 +1,14 @@
+import type { Driver } from '../store.js';
+import type { Dialect } from './dialect.js';
+import { sqlEraser } from './eraser.js';
+import { sqlInspector } from './inspector.js';
+import type { SqlConfig } from './kind.js';
+import { sqlLinkReader } from './link-reader.js';
+
+export function sqlDriver(dialect: Dialect): Driver<SqlConfig> {
+  return {
+    eraser: (context) => sqlEraser(dialect, context),
+    inspector: (context) => sqlInspector(dialect, context),
+    linkReader: (context) => sqlLinkReader(dialect, context),
+  };
+}
