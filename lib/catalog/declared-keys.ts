@@ -1,6 +1,7 @@
-import type { CommonConfig, Locator } from '../stores/kind.js';
+import type { CommonConfig, KeyTest } from '../stores/kind.js';
 import { kindOf } from '../stores/kinds.js';
-import { aroundLink, linkIn, parseTemplate, type Subject } from '../stores/shared/template.js';
+import { testsOf } from '../stores/shared/key-tests.js';
+import { parseTemplate, type Subject, shardsOf, valueFor } from '../stores/shared/template.js';
 import type { Catalog } from './catalog.js';
 
 /** A `match` of the form `STORE:KEY`, whose key may end in `*`. */
@@ -17,9 +18,13 @@ export function declaredKeysIn(match: string): DeclaredKeys | undefined {
   return store && key ? { store, key: key.replace(/\*$/, ''), isPrefix: key.endsWith('*') } : undefined;
 }
 
-export function locatorsIn({ store }: DeclaredKeys, config: CommonConfig): Locator[] {
+/** The resource's tests of that store's keys. A member is no key. */
+export function keyTestsIn({ store }: DeclaredKeys, config: CommonConfig): KeyTest[] {
   const kind = kindOf(config);
-  return kind.locators(config).filter((locator) => kind.isInStore?.(config, locator, store));
+  const tests = kind
+    .locators(config)
+    .flatMap((locator) => (kind.removesMember?.(config) ? (locator.and ?? []) : testsOf(locator)));
+  return tests.filter((test) => kind.isInStore?.(config, test, store));
 }
 
 /** Whether every key that starts with `start` is declared. */
@@ -27,11 +32,19 @@ export function declaresAllUnder({ key, isPrefix }: DeclaredKeys, start: string)
   return isPrefix && start.startsWith(key);
 }
 
-/** Where a link's values lead is known only later, and the drivers test each item then. */
-function reaches(declared: DeclaredKeys, { template, match }: Locator, subject: Subject): boolean {
-  const { before } = aroundLink(template, subject);
-  if (declaresAllUnder(declared, before)) return true;
-  return !linkIn(template) && (match === 'prefix' ? declared.key.startsWith(before) : declared.key === before);
+/** Where a link or a wildcard leads is known only later, and the drivers test each item then. */
+function reaches(declared: DeclaredKeys, { template, match }: KeyTest, subject: Subject): boolean {
+  return shardsOf(template).some((shard) => {
+    let start = '';
+    for (const part of parseTemplate(shard)) {
+      if (part.type === 'link' || part.type === 'wildcard') return declaresAllUnder(declared, start);
+      start += part.type === 'literal' ? part.text : valueFor(part, subject);
+    }
+    return (
+      declaresAllUnder(declared, start) ||
+      (match === 'prefix' ? declared.key.startsWith(start) : declared.key === start)
+    );
+  });
 }
 
 export interface Trespass {
@@ -47,7 +60,7 @@ export function firstTrespass({ resources, noTenantData }: Catalog, subject: Sub
     const declared = declaredKeysIn(match);
     if (!declared) continue;
     for (const [resource, config] of Object.entries(resources)) {
-      const locator = locatorsIn(declared, config).find((each) => reaches(declared, each, subject));
+      const locator = keyTestsIn(declared, config).find((each) => reaches(declared, each, subject));
       if (!locator) continue;
       const id = parseTemplate(locator.template).find(({ type }) => type === 'tenant' || type === 'alias');
       return { resource, match, field: id?.type === 'alias' ? `aliases.${id.name}` : 'tenantId' };

@@ -2,7 +2,7 @@ import type { CommonConfig } from '../stores/kind.js';
 import { kindOf } from '../stores/kinds.js';
 import { linkIn, sharedPrefix } from '../stores/shared/template.js';
 import { isDeclared } from './declared.js';
-import { declaredKeysIn, declaresAllUnder, locatorsIn } from './declared-keys.js';
+import { declaredKeysIn, declaresAllUnder, keyTestsIn } from './declared-keys.js';
 import type { NoTenantDataInput } from './document.js';
 import { strayPlaceholders } from './placeholders.js';
 import { type CatalogProblem, quote } from './problems.js';
@@ -15,7 +15,7 @@ function keysProblem(match: string, configs: ReadonlyMap<string, CommonConfig>):
   const declared = declaredKeysIn(match);
   if (!declared) return undefined;
   for (const [resource, config] of configs) {
-    for (const { template } of locatorsIn(declared, config)) {
+    for (const { template } of keyTestsIn(declared, config)) {
       const start = sharedPrefix(template);
       if (declaresAllUnder(declared, start)) {
         return `covers all that the resource ${resource} finds, and what is declared is never erased; declare a longer prefix`;

@@ -42,7 +42,7 @@ function overwrittenSources(configs: ReadonlyMap<string, CommonConfig>, linkable
   const keyOf = (resource: string, field: string): string => JSON.stringify([linkables.get(resource)?.table, field]);
   const linked = new Map<string, string>();
   for (const source of [...linkables.values()].flatMap(({ ways }) => ways.map(sourceOf))) {
-    if (!source?.field || linkables.get(source.resource)?.anonymises) continue;
+    if (!source?.field || linkables.get(source.resource)?.keepsItems) continue;
     linked.set(keyOf(source.resource, source.field), `{${source.resource}.${source.field}}`);
   }
   return [...configs].flatMap(([resource, config]) =>
@@ -65,8 +65,10 @@ export function linkProblems(
   function problem(source: LinkSource): string | undefined {
     const { resource, field } = source;
     const linkable = linkables.get(resource);
-    if (linkable?.anonymises) {
-      return `cannot follow ${resource}, which has set and so does not say whose its items are; name a resource without set`;
+    if (linkable?.keepsItems) {
+      const config = configs.get(resource) as CommonConfig;
+      const key = kindOf(config).removesMember?.(config) ? 'member' : 'set';
+      return `cannot follow ${resource}, which has ${key} and so does not say whose its items are; name a resource without ${key}`;
     }
     // A kind checks the rest of its own `through`.
     if (field === undefined) return undefined;

@@ -1,7 +1,8 @@
 // Loading a format 1 catalog needs this, so it must not import the kinds.
 import type { JsonObject } from '../core/json.js';
-import type { Way } from '../stores/kind.js';
+import type { Locator, Way } from '../stores/kind.js';
 import type { LinkSource } from '../stores/links.js';
+import { testsOf } from '../stores/shared/key-tests.js';
 import { linkIn, type Part, parseTemplate } from '../stores/shared/template.js';
 import type { LinkUse } from './catalog.js';
 import type { Content, StoredLink } from './format.js';
@@ -12,7 +13,8 @@ export interface Linkable {
   readonly ways: readonly Way[];
   /** Absent if its kind cannot be a source. */
   readonly table?: JsonObject;
-  readonly anonymises?: boolean;
+  /** It has `set` or `member`. */
+  readonly keepsItems?: boolean;
 }
 
 export type Linkables = ReadonlyMap<string, Linkable>;
@@ -26,8 +28,12 @@ export function sourceOf(way: Way): LinkSource | undefined {
   return link && { resource: link.resource, field: link.field };
 }
 
+export function partsOf(locator: Locator): Part[] {
+  return testsOf(locator).flatMap(({ template }) => parseTemplate(template));
+}
+
 export function holds(way: Way, type: Part['type']): boolean {
-  return 'template' in way && parseTemplate(way.template).some((part) => part.type === type);
+  return 'template' in way && partsOf(way).some((part) => part.type === type);
 }
 
 export function sourceTablesOf({ ways }: Linkable, resources: Linkables): JsonObject[] {
@@ -64,7 +70,12 @@ function placeOf(way: Way, link: string): string | undefined {
   if (holds(way, 'tenant') || holds(way, 'alias')) return undefined;
   const { space, parts, match, where } = way;
   const template = parseTemplate(way.template).map((part) => (part.type === 'link' ? 'link' : part));
-  return hashOf({ space, parts: parts && [...parts].sort(), template, match, where }, ID_LENGTH);
+  const and = way.and?.map((test) => ({
+    space: test.space,
+    template: parseTemplate(test.template),
+    match: test.match,
+  }));
+  return hashOf({ space, parts: parts && [...parts].sort(), template, match, where, and }, ID_LENGTH);
 }
 
 export function linksOf(resources: Linkables): Pick<Content, 'links' | 'linkUses' | 'placeLists'> {
@@ -75,7 +86,7 @@ export function linksOf(resources: Linkables): Pick<Content, 'links' | 'linkUses
   const tableKey = (name: string): string => hashOf(resources.get(name)?.table ?? null, 32);
 
   for (const resource of [...resources.keys()].sort()) {
-    const { ways, anonymises } = resources.get(resource) as Linkable;
+    const { ways, keepsItems } = resources.get(resource) as Linkable;
     const places = placesInto.get(tableKey(resource)) ?? new Set();
     placesInto.set(tableKey(resource), places);
     const used = ways.map((way, position) => {
@@ -84,9 +95,9 @@ export function linksOf(resources: Linkables): Pick<Content, 'links' | 'linkUses
       const link = hashOf({ ...source, table: resources.get(source.resource)?.table }, ID_LENGTH);
       const located = placeOf(way, link);
       // A shared value is not overwritten either. Such a way says nothing of ownership, so its place is its own.
-      const place = located && anonymises ? hashOf({ resource, located }, ID_LENGTH) : located;
+      const place = located && keepsItems ? hashOf({ resource, located }, ID_LENGTH) : located;
       sources.set(link, source);
-      if (place && !anonymises) places.add(place);
+      if (place && !keepsItems) places.add(place);
       linkUses.push({ resource, way: position, link, place, match: 'through' in way ? 'through' : way.match });
       return link;
     });

@@ -1,6 +1,6 @@
 import { ID_RULES, idProblem, TENANT_ID_FORMATS, type TenantIdFormat } from '../core/tenant-id.js';
-import type { Locator } from '../stores/kind.js';
-import { formatOf, type Part, parseTemplate } from '../stores/shared/template.js';
+import type { KeyShape } from '../stores/shared/key-shapes.js';
+import { folded, foldOf, formatOf, numbersOf, type Part, parseTemplate } from '../stores/shared/template.js';
 
 // A locator becomes a small automaton that accepts every key that it could match, for any tenant. Walking two of
 // them together finds a key that both accept, or proves that there is none. Limits on the length of an id are left
@@ -9,13 +9,18 @@ import { formatOf, type Part, parseTemplate } from '../stores/shared/template.js
 interface Step {
   /** The characters that it accepts; undefined for any. */
   readonly accepts?: string;
+  /** A character that it does not accept. */
+  readonly refuses?: string;
   /** Any number of times, none included. */
   readonly repeats?: boolean;
   /** The part of the template that it belongs to. */
   readonly part?: Part;
 }
 
-export type KeyPattern = readonly Step[];
+type Steps = readonly Step[];
+
+/** A key fits if it fits any of these. Only a range makes several. */
+export type KeyPattern = readonly Steps[];
 
 // In the order that makes for readable examples.
 const CHARACTERS = [...new Set(['a', '1', ...Array.from({ length: 95 }, (_, code) => String.fromCharCode(32 + code))])];
@@ -34,21 +39,43 @@ function idSteps(format: TenantIdFormat): Step[] {
 
 const ID_STEPS = new Map(TENANT_ID_FORMATS.map((format) => [format, idSteps(format)]));
 
-export function keyPattern({ template, match }: Locator, tenantIds: TenantIdFormat): KeyPattern {
-  const steps = parseTemplate(template).flatMap((part): Step[] => {
-    if (part.type === 'literal') return [...part.text].map((accepts) => ({ accepts, part }));
-    // Only in a prefix must the value of a link obey the rule for ids.
-    if (part.type === 'link' && match === 'exact') return [{ part }, { part, repeats: true }];
-    return (ID_STEPS.get(formatOf(part, tenantIds)) ?? []).map((step) => ({ ...step, part }));
-  });
-  return match === 'prefix' ? [...steps, { repeats: true }] : steps;
+/** Numbers as a few runs of digit classes: 00 to 15 is `0` `0-9`, or `1` `0-5`. */
+function digitClasses(numbers: readonly string[]): string[][] {
+  const firstsByRests = new Map<string, string>();
+  for (const first of new Set(numbers.flatMap((number) => number[0] ?? []))) {
+    const rests = numbers.flatMap((number) => (number[0] === first ? number.slice(1) : [])).join();
+    firstsByRests.set(rests, (firstsByRests.get(rests) ?? '') + first);
+  }
+  const runs = [...firstsByRests].flatMap(([rests, firsts]) =>
+    digitClasses(rests.split(',')).map((run) => [firsts, ...run]),
+  );
+  return numbers.includes('') ? [[], ...runs] : runs;
+}
+
+function choicesFor(part: Part, match: KeyShape['match'], tenantIds: TenantIdFormat): Steps[] {
+  if (part.type === 'literal') return [[...part.text].map((accepts) => ({ accepts }))];
+  if (part.type === 'wildcard') return [[{ refuses: '/', repeats: true }]];
+  if (part.type === 'range') return digitClasses(numbersOf(part)).map((run) => run.map((accepts) => ({ accepts })));
+  // Only in a prefix must the value of a link obey the rule for ids.
+  if (part.type === 'link' && match === 'exact') return [[{}, { repeats: true }]];
+  const steps = ID_STEPS.get(formatOf(part, tenantIds)) ?? [];
+  return [steps.map((step) => ({ ...step, accepts: folded(step.accepts ?? '', foldOf(part)) }))];
+}
+
+export function keyPattern({ template, match }: KeyShape, tenantIds: TenantIdFormat): KeyPattern {
+  let pattern: Steps[] = [[]];
+  for (const part of parseTemplate(template)) {
+    const choices = choicesFor(part, match, tenantIds).map((steps) => steps.map((step) => ({ ...step, part })));
+    pattern = pattern.flatMap((start) => choices.map((steps) => [...start, ...steps]));
+  }
+  return match === 'prefix' ? pattern.map((steps) => [...steps, { repeats: true }]) : pattern;
 }
 
 /**
  * Its text up to the end of its first id, if that end can be told. Locators with an equal stem read the same id from
  * any key, which spares them the walk.
  */
-export function stemOf({ template }: Locator, tenantIds: TenantIdFormat): string | undefined {
+export function stemOf({ template }: KeyShape, tenantIds: TenantIdFormat): string | undefined {
   const parts = parseTemplate(template);
   const at = parts.findIndex(({ type }) => type !== 'literal');
   const [id, next] = [parts[at], parts[at + 1]];
@@ -59,22 +86,22 @@ export function stemOf({ template }: Locator, tenantIds: TenantIdFormat): string
 }
 
 /** The steps that may take the next character after `position` took one. The pattern's length stands for the end. */
-function successors(pattern: KeyPattern, position: number): number[] {
+function successors(pattern: Steps, position: number): number[] {
   const next = [position + 1];
-  if (pattern[position + 1]?.repeats) next.push(position + 2);
+  for (let skipped = position + 1; pattern[skipped]?.repeats; skipped++) next.push(skipped + 1);
   if (pattern[position]?.repeats) next.push(position);
   return next;
 }
 
-function commonCharacter({ accepts: a }: Step, { accepts: b }: Step): string | undefined {
-  if (a === undefined || b === undefined) return [...(a ?? b ?? 'a')][0];
-  return a.length <= b.length
-    ? [...a].find((character) => b.includes(character))
-    : commonCharacter({ accepts: b }, { accepts: a });
+function commonCharacter(a: Step, b: Step): string | undefined {
+  const isFor = ({ accepts, refuses }: Step, character: string): boolean =>
+    character !== refuses && (accepts?.includes(character) ?? true);
+  const fewest = (a.accepts?.length ?? Infinity) <= (b.accepts?.length ?? Infinity) ? a.accepts : b.accepts;
+  return [...(fewest ?? 'a')].find((character) => isFor(a, character) && isFor(b, character));
 }
 
 /** Whether the literal text at one end already tells them apart, which spares most pairs the walk. */
-function differAt(end: 'start' | 'finish', a: KeyPattern, b: KeyPattern): boolean {
+function differAt(end: 'start' | 'finish', a: Steps, b: Steps): boolean {
   for (let count = 0; ; count++) {
     const position = end === 'start' ? count : -1 - count;
     const [stepA, stepB] = [a.at(position), b.at(position)];
@@ -83,17 +110,18 @@ function differAt(end: 'start' | 'finish', a: KeyPattern, b: KeyPattern): boolea
   }
 }
 
-/** Equal values of these mean one tenant. One tenant's alias may well equal another's id, or its other alias. */
+/**
+ * Equal values of these mean one tenant, whatever their folds: with any fold, ids that differ only by case are one.
+ * One tenant's alias may well equal another's id, or its other alias.
+ */
 function sameIdentity(a: Part | undefined, b: Part | undefined): boolean {
   if (a?.type === 'alias' && b?.type === 'alias') return a.name === b.name;
   return a?.type === 'tenant' && b?.type === 'tenant';
 }
 
-/**
- * A key that both patterns match, if there is one. For `different-tenants`, a reading does not count if both take
- * the very same characters for the same id.
- */
-export function commonKey(a: KeyPattern, b: KeyPattern, of: 'any-tenants' | 'different-tenants'): string | undefined {
+export type Owners = 'any-tenants' | 'different-tenants';
+
+function walk(a: Steps, b: Steps, of: Owners): string | undefined {
   if (differAt('start', a, b) || differAt('finish', a, b)) return undefined;
   // `inStep`: both are inside the same id, which they began at the same character.
   const queue = [{ i: -1, j: -1, inStep: false, key: '' }];
@@ -114,6 +142,20 @@ export function commonKey(a: KeyPattern, b: KeyPattern, of: 'any-tenants' | 'dif
         seen.add(state);
         queue.push({ i: nextI, j: nextJ, inStep: stillInStep, key: key + character });
       }
+    }
+  }
+  return undefined;
+}
+
+/**
+ * A key that both patterns match, if there is one. For `different-tenants`, a reading does not count if both take
+ * the very same characters for the same id.
+ */
+export function commonKey(a: KeyPattern, b: KeyPattern, of: Owners): string | undefined {
+  for (const one of a) {
+    for (const other of b) {
+      const key = walk(one, other, of);
+      if (key !== undefined) return key;
     }
   }
   return undefined;

@@ -1,16 +1,11 @@
 // Braces are literal unless they hold a placeholder, so a slip would look for data that does not exist, and find none.
-import { type Placeholder, parseTemplate } from '../stores/shared/template.js';
+import { parseTemplate, written } from '../stores/shared/template.js';
 import { isMapping } from './fields.js';
 import { type CatalogProblem, type Path, quote } from './problems.js';
 import { closest } from './suggest.js';
 
 const PLACEHOLDERS = '{tenant}, {generation}, {alias.NAME} or {RESOURCE.FIELD}';
 const ALIAS_HELP = 'write {alias.NAME}, with a NAME of letters, digits and _ that starts with a letter';
-
-export function written(part: Placeholder): string {
-  if (part.type === 'link') return `{${part.resource}.${part.field}}`;
-  return part.type === 'alias' ? `{alias.${part.name}}` : `{${part.type}}`;
-}
 
 /** How to fix a word in braces that looks like a slip for one of the tenant's own placeholders. */
 export function likelyFix(word: string): string | undefined {
@@ -24,7 +19,6 @@ function fixFor(word: string, resources: ReadonlySet<string>): string | undefine
   if (field.length > 0 && resources.has(resource)) {
     return `a link is {${resource}.FIELD}, with one FIELD of letters, digits, _ - or $ that starts with a letter or _`;
   }
-  if (/^\d+\.\.\d+$/.test(word)) return 'give each number of the range a resource of its own, or use a prefix';
   return likelyFix(word) ?? (/(^id|Id|ID|[-_]id)$/.test(word) ? `use ${PLACEHOLDERS}` : undefined);
 }
 
@@ -43,7 +37,7 @@ export function misspellings(template: string, resources: ReadonlySet<string>): 
 }
 
 function placeholderIn(text: string): string | undefined {
-  const part = parseTemplate(text).find((each) => each.type !== 'literal');
+  const part = parseTemplate(text).find((each) => each.type !== 'literal' && each.type !== 'wildcard');
   // JSON in a fixed value has quotes, so it is no slip.
   const slip = bracedWords(text).find((word) => !word.includes('"') && likelyFix(word));
   return part ? written(part) : slip && `{${slip}}`;

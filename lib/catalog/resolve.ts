@@ -5,15 +5,14 @@ import { durationMs as ms } from '../core/duration.js';
 import type { JsonObject } from '../core/json.js';
 import type { SettlementPolicy } from '../core/settlement-policy.js';
 import { type CommonConfig, commonFields, type Place } from '../stores/kind.js';
-import { kindOf, waysInto } from '../stores/kinds.js';
-import { parseTemplate } from '../stores/shared/template.js';
+import { keepsItems, kindOf, waysInto } from '../stores/kinds.js';
 import type { Catalog, Policy } from './catalog.js';
 import { catalogOf } from './content.js';
 import type { CatalogDocument, PolicyDocument, SettlementDocument } from './document.js';
 import { without } from './fields.js';
 import type { Content, Stage } from './format.js';
 import { hashOf, identityOf, storeId } from './ids.js';
-import { holds, type Linkable, type Linkables, lacking, linksOf, sourceTablesOf } from './links.js';
+import { holds, type Linkable, type Linkables, lacking, linksOf, partsOf, sourceTablesOf } from './links.js';
 import { orderOf } from './order.js';
 
 type Resources = CatalogDocument['resources'];
@@ -78,7 +77,7 @@ export function linkableOf(config: CommonConfig): Linkable {
   return {
     ways: waysInto(config),
     table: table && { kind: config.kind, ...table },
-    anonymises: kind.overwrites?.(config) !== undefined,
+    keepsItems: keepsItems(config),
   };
 }
 
@@ -122,7 +121,7 @@ function stagesOf(resources: Resources, linkables: Linkables): Stage[] {
       ),
       formerIdentities: places.map((place) => formerIdentityOf(config, place)),
       store: connection && storeId(config.kind, connection),
-      anonymises: linkable.anonymises || undefined,
+      anonymises: kind.overwrites?.(config) !== undefined || undefined,
       opaque: kind.opaque,
       generational: linkable.ways.length > 0 && !anyGeneration.has(resource),
       usesTenantId: !byAlias.has(resource),
@@ -134,7 +133,7 @@ function stagesOf(resources: Resources, linkables: Linkables): Stage[] {
 
 function aliasesIn(config: CommonConfig): string[] {
   const kind = kindOf(config);
-  const parts = kind.locators(config).flatMap(({ template }) => parseTemplate(template));
+  const parts = kind.locators(config).flatMap(partsOf);
   return [...parts.flatMap((part) => (part.type === 'alias' ? [part.name] : [])), ...(kind.aliases?.(config) ?? [])];
 }
 

@@ -1,8 +1,9 @@
 import type { TenantIdFormat } from '../core/tenant-id.js';
 import { type CommonConfig, commonFields, type Kind } from '../stores/kind.js';
 import { KINDS, kindOf, waysInto } from '../stores/kinds.js';
+import { testsOf } from '../stores/shared/key-tests.js';
 import { type Checked, checkFields, isMapping, type Mapping, without, wrongType } from './fields.js';
-import { linkProblems } from './link-problems.js';
+import { linkProblems, type ResourceProblem } from './link-problems.js';
 import { locatorProblems } from './locators.js';
 import { orderOf } from './order.js';
 import { strayPlaceholders } from './placeholders.js';
@@ -18,6 +19,10 @@ const MAX_FIELD_DEPTH = 5;
 function pathOf(name: string, field?: string): Path {
   const steps = field?.split('.').map((step) => (/^\d+$/.test(step) ? Number(step) : step));
   return ['resources', name, ...(steps ?? [])];
+}
+
+function withPath({ resource, field, message }: ResourceProblem): CatalogProblem {
+  return { path: pathOf(resource, field), message };
 }
 
 /** Names go into table keys, construct ids, URLs and the keys of plain objects. */
@@ -71,7 +76,10 @@ function kindProblems(inputs: Mapping, configs: Configs, tenantIds: TenantIdForm
 /** In the fields of its kind that are no locators. */
 function placeholderProblems(name: string, config: CommonConfig): CatalogProblem[] {
   const locators = new Set(
-    waysInto(config).flatMap((way) => ('template' in way ? pathOf(name, way.field).join() : [])),
+    kindOf(config)
+      .locators(config)
+      .flatMap(testsOf)
+      .map(({ field }) => pathOf(name, field).join()),
   );
   const fields = without({ ...config }, Object.keys(commonFields));
   return strayPlaceholders(fields, pathOf(name)).filter(({ path }) => !locators.has(path.join()));
@@ -154,22 +162,14 @@ export function checkResources(inputs: Mapping, tenantIds: TenantIdFormat): Requ
       ...reservedKeyProblems(input, pathOf(name)),
     ];
   });
-  const locators = [...configs].flatMap(([name, config]) =>
-    kindOf(config)
-      .locators(config)
-      .map((locator) => ({ name, config, locator, path: pathOf(name, locator.field) })),
-  );
   const names = new Set(Object.keys(inputs));
   // A link's own problem says more than that of the locator around it.
-  const ofLinks = linkProblems(configs, names).map(({ resource, field, message }) => ({
-    path: pathOf(resource, field),
-    message,
-  }));
+  const ofLinks = linkProblems(configs, names).map(withPath);
   const known = [
     ...own,
     ...kindProblems(inputs, configs, tenantIds),
     ...ofLinks,
-    ...beyond(ofLinks, locatorProblems(locators, tenantIds, names)),
+    ...beyond(ofLinks, locatorProblems(configs, tenantIds, names).map(withPath)),
     ...orderProblems(inputs, configs),
   ];
   const strays = [...configs].flatMap(([name, config]) => placeholderProblems(name, config));

@@ -1,7 +1,7 @@
 import { kindOf } from '../stores/kinds.js';
 import { formatOf, parseTemplate } from '../stores/shared/template.js';
 import type { Catalog } from './catalog.js';
-import { declaredKeysIn, locatorsIn } from './declared-keys.js';
+import { declaredKeysIn, keyTestsIn } from './declared-keys.js';
 
 /** Nothing but the id then keeps a tenant from a folder or key that belongs to everyone. No such name is a UUID. */
 function startingWithId({ resources, policy }: Catalog): string[] {
@@ -22,7 +22,7 @@ function startingWithId({ resources, policy }: Catalog): string[] {
 function unusedDeclarations({ resources, noTenantData }: Catalog): string[] {
   return noTenantData.flatMap(({ match }) => {
     const declared = declaredKeysIn(match);
-    if (!declared || Object.values(resources).some((config) => locatorsIn(declared, config).length > 0)) return [];
+    if (!declared || Object.values(resources).some((config) => keyTestsIn(declared, config).length > 0)) return [];
     return `noTenantData: no resource here is in ${declared.store}, so ${match} protects nothing. Check its spelling.`;
   });
 }

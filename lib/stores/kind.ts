@@ -34,14 +34,31 @@ export interface Place {
   readonly verifyRoleArn?: string;
 }
 
-/** How a resource picks out one tenant, in a form that lets the catalog prove that tenants cannot overlap. */
-export interface Locator {
-  /** The catalog field to blame. */
+/** What one key, field or name of an item must equal, or begin with. */
+export interface KeyTest {
+  /** The catalog field to blame. Only such a field may hold placeholders. */
   readonly field: string;
   readonly template: string;
   readonly match: 'exact' | 'prefix';
-  /** Locators with an equal space range over the same keys, such as one bucket, or one attribute of one table. */
+  /**
+   * Tests with an equal space range over the same keys, such as one bucket, or one attribute of one table. A container
+   * for each tenant is an exact test in the space of such containers' names, such as `dynamodb:tables`.
+   */
   readonly space: string;
+  /** The driver understands `{0..9}` here. Otherwise the catalog refuses it. */
+  readonly ranges?: true;
+  /** The driver understands `*` here. Otherwise the catalog refuses it. */
+  readonly wildcards?: true;
+}
+
+/** How a resource picks out one tenant, in a form that lets the catalog prove that tenants cannot overlap. */
+export interface Locator extends KeyTest {
+  /**
+   * Tests of other spaces that its items must also pass, such as a sort key. They may be fixed text, and hold no link:
+   * `allOf` puts the right test first. The proof compares two locators in the spaces that both test. If there is none,
+   * it says nothing, and the driver must leave an item that the other locator gives to a different tenant.
+   */
+  readonly and?: readonly KeyTest[];
   /** If it covers only some parts of its space, such as indexes: their names, in which `*` stands for anything. */
   readonly parts?: readonly string[];
   /** What its items must also have. */
@@ -87,7 +104,7 @@ export type BackupKind = 'dynamodb-backups' | 'aws-backup' | 'rds-snapshots' | '
 
 export interface Backups {
   readonly kinds: readonly BackupKind[];
-  /** What AWS takes them of. A database is known by the host in its secret, or failing that by `host`. */
+  /** What AWS takes them of. A `name` is a template, which is rendered for the tenant. A database is known by the host in its secret, or failing that by `host`. */
   readonly of?:
     | { readonly type: 'table' | 'bucket'; readonly name: string }
     | { readonly type: 'database'; readonly secret: string; readonly host?: string };
@@ -101,7 +118,8 @@ export interface Backups {
  */
 export type TokenForm = 'name' | 'role' | 'port' | `${string}://`;
 
-export const TEMPLATE_HELP = 'It may hold {tenant}, {generation}, {alias.NAME} and one link, {RESOURCE.FIELD}.';
+export const TEMPLATE_HELP =
+  'It may hold {tenant} and {alias.NAME}, each with |lower or |upper, {generation}, and one link, {RESOURCE.FIELD}.';
 
 /** What is known of a kind of store without connecting to one. It imports neither the CDK nor a driver. */
 export interface Kind<Config extends CommonConfig> {
@@ -128,6 +146,11 @@ export interface Kind<Config extends CommonConfig> {
   statesGeneration?(config: Config): boolean;
   /** The values that it writes, if its items are overwritten and stay. */
   overwrites?(config: Config): FieldValues | undefined;
+  /**
+   * Whether it removes a member from sets that stay. Its locator is then the member's template, with any test of the
+   * set's key in `and`. As with `set`, it is left out of the proof, says nothing of whose an item is, and is no source.
+   */
+  removesMember?(config: Config): boolean;
   /**
    * Which data of a tenant the place holds, never who reads it or how. A change makes it another resource to a running
    * job, so an existing answer may not change. Templates are parsed, so that their spelling does not matter.

@@ -35,3 +35,9 @@ export function waysInto(config: CommonConfig): Way[] {
   const kind = kindOf(config);
   return kind.ways?.(config) ?? kind.locators(config);
 }
+
+/** With `set` or `member` its items stay, and it says nothing of whose they are. */
+export function keepsItems(config: CommonConfig): boolean {
+  const kind = kindOf(config);
+  return kind.overwrites?.(config) !== undefined || Boolean(kind.removesMember?.(config));
+}

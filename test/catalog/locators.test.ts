@@ -50,7 +50,7 @@ it.each([
 
 it.each([
   [[s3('{{tenant}}:'), s3('{app}/{tenant}:', { bucket: 'other' })], 'text'],
-  [[s3('a[1]*/{tenant}/')], 'text'],
+  [[s3('a[1]\\*/{tenant}/')], 'text'],
   [[exact('TENANT#{tenant}'), keyPrefix('TENANT#{tenant}#'), exact('USER#{alias.user}')], 'text'],
   [[exact('{tenant}-a'), exact('{tenant}-b'), exact('{tenant}-a')], 'text'],
   [[s3('t/{tenant}/'), s3('t/{tenant}/{alias.x}/'), s3('t/_shared/{tenant}/')], 'text'],

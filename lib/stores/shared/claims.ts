@@ -11,7 +11,7 @@ import {
   linkValueReader,
   sharedValues,
 } from './ownership.js';
-import { linkIn, parseTemplate, sharedPrefix } from './template.js';
+import { isPlaceholder, linkIn, parseTemplate, sharedPrefix } from './template.js';
 
 /** How one resource locates items. */
 export interface Way<Item> extends ItemShape<Item> {
@@ -35,7 +35,7 @@ type Context = Pick<StoreContext<CommonConfig>, 'peers' | 'subject' | 'tenantIds
 
 /** `{tenant}:` reads `order:{orders.id}` as a tenant named `order` whatever the value is, so it shows no owner. */
 function readsFixedTextAsId(rival: KeyShape, own: KeyShape, { tenantIds }: Context): boolean {
-  const startsWithId = rival.match === 'prefix' && sharedPrefix(rival.template) === '';
+  const startsWithId = rival.match === 'prefix' && parseTemplate(rival.template).slice(0, 1).some(isPlaceholder);
   return startsWithId && fitsAnyTenant(rival, tenantIds)(sharedPrefix(own.template));
 }
 

@@ -4,8 +4,10 @@ import type { Drift, StoreContext } from '../store.js';
 import {
   anyTenantPattern,
   formatOf,
+  isPlaceholder,
   mapTemplate,
   parseTemplate,
+  patternOf,
   regExpLiteral,
   render,
   sharedPrefix,
@@ -21,7 +23,7 @@ export function linkValuePattern({ match }: KeyShape): string {
 /** Tests whether a key is one that the locator would find for some tenant, with some value of its link. */
 export function fitsAnyTenant(shape: KeyShape, tenantIds: TenantIdFormat): (key: string) => boolean {
   const source = mapTemplate(shape.template, regExpLiteral, (part) =>
-    part.type === 'link' ? linkValuePattern(shape) : ID_RULES[formatOf(part, tenantIds)].pattern,
+    part.type === 'link' ? linkValuePattern(shape) : patternOf(part, tenantIds),
   );
   const pattern = new RegExp(`^${source}${shape.match === 'exact' ? '$' : ''}`);
   return (key) => pattern.test(key);
@@ -31,7 +33,7 @@ export function fitsAnyTenant(shape: KeyShape, tenantIds: TenantIdFormat): (key:
 export function stemOf(template: string): string {
   for (const { index } of template.matchAll(/\}/g)) {
     const stem = template.slice(0, index + 1);
-    if (parseTemplate(stem).some(({ type }) => type !== 'literal' && type !== 'generation')) return stem;
+    if (parseTemplate(stem).some((part) => isPlaceholder(part) && part.type !== 'generation')) return stem;
   }
   return template;
 }
@@ -51,7 +53,7 @@ export function strayKeyDrift(
 ): Drift[] {
   const stem = stemOf(template);
   const id = parseTemplate(stem).at(-1);
-  if (!id || id.type === 'literal') return [];
+  if (!id || !isPlaceholder(id)) return [];
   const format = formatOf(id, tenantIds);
   const startsLikeStem = anyTenantPattern(stem, tenantIds);
   // With no text before it, any word such as `static` passes for an id, so only this tenant's id is a sign.

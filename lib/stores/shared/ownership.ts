@@ -2,7 +2,16 @@ import type { CommonConfig } from '../kind.js';
 import type { LinkedValues, Values } from '../links.js';
 import type { StoreContext } from '../store.js';
 import { fitsAnyTenant, type KeyShape, linkValuePattern } from './key-shapes.js';
-import { aroundLink, linkIn, parseTemplate, regExpLiteral, render, type Subject } from './template.js';
+import {
+  isPlaceholder,
+  linkIn,
+  mapTemplate,
+  parseTemplate,
+  patternOf,
+  regExpLiteral,
+  type Subject,
+  valueFor,
+} from './template.js';
 
 type Tenancy = Pick<StoreContext<CommonConfig>, 'subject' | 'tenantIds'>;
 
@@ -14,22 +23,25 @@ export function canConflict(shape: KeyShape): boolean {
   return linkIn(shape.template) !== undefined || !uses(shape, 'tenant');
 }
 
+/** Matches the subject's keys. Its one group is the value of the link, if there is one. */
+function subjectPattern(shape: KeyShape, subject: Subject): RegExp {
+  const source = mapTemplate(shape.template, regExpLiteral, (part) => {
+    if (part.type === 'link') return `(${linkValuePattern(shape)})`;
+    return isPlaceholder(part) ? regExpLiteral(valueFor(part, subject)) : patternOf(part, 'text');
+  });
+  return new RegExp(`^${source}${shape.match === 'exact' ? '$' : ''}`);
+}
+
 /** Reads the value of the locator's link out of a key. Returns undefined if no value locates that key for the subject. */
 export function linkValueReader(shape: KeyShape, subject: Subject): (key: string) => string | undefined {
-  const { before, after } = aroundLink(shape.template, subject);
-  const end = shape.match === 'exact' ? '$' : '';
-  const pattern = new RegExp(`^${regExpLiteral(before)}(${linkValuePattern(shape)})${regExpLiteral(after)}${end}`);
+  const pattern = subjectPattern(shape, subject);
   return (key) => pattern.exec(key)?.[1];
 }
 
-/** Tests whether the locator finds a key for the subject, with some value of its link if it has one. */
+/** Tests whether the locator finds a key for the subject, in any shard, and with some value of its link if it has one. */
 export function fitsSubject(shape: KeyShape, subject: Subject): (key: string) => boolean {
-  if (linkIn(shape.template)) {
-    const valueIn = linkValueReader(shape, subject);
-    return (key) => valueIn(key) !== undefined;
-  }
-  const own = render(shape.template, subject);
-  return shape.match === 'exact' ? (key) => key === own : (key) => key.startsWith(own);
+  const pattern = subjectPattern(shape, subject);
+  return (key) => pattern.test(key);
 }
 
 /**
@@ -114,7 +126,7 @@ export interface Conflict {
 export function conflictMessage({ resource, count, noun, template }: Conflict): string {
   const [first, second] = parseTemplate(template);
   const ambiguity =
-    first?.type !== 'literal' && second
+    first && isPlaceholder(first) && second
       ? ` That locator starts with an id, so a plain word in the same position also reads as a tenant. If that is the case here, keep the two layouts apart, or set policy.tenantIds to uuid or integer.`
       : '';
   return `${resource} leads, through a link or an alias, to at least ${count} ${noun}${count === 1 ? '' : 's'} that the locator ${template} gives to a different tenant. Closeout never erases those. Correct the link or the alias, or move or delete what it leads to, then resume.${ambiguity}`;
