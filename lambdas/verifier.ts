@@ -17,6 +17,7 @@ const deps: VerifierDeps = {
   names: tenantNames(),
   vault: vault(),
   openInspector: (request) => driverOf(request.target.config).inspector(storeContext(access, request)),
+  openCoverage: (request, search) => driverOf(request.target.config).coverage(storeContext(access, request), search),
   openLinkReader: (request) => driverOf(request.target.config).linkReader(storeContext(access, request)),
   seeBackups: (request, signal) => seeBackups(backupContext(access, request), signal),
 };

@@ -33,7 +33,7 @@ const WRITES = {
     DeleteItem: ['JOB#*', 'TASKS#*', JOB_EVIDENCE, 'VALUES#*'],
   },
   eraser: { PutItem: ['TASKS#*'] },
-  verifier: { PutItem: ['TASKS#*', 'VALUES#*', 'PROOF#*'] },
+  verifier: { PutItem: ['TASKS#*', 'VALUES#*'] },
   settlement: { PutItem: MONEY, UpdateItem: [...MONEY, 'LEASE#settlement*'], DeleteItem: ['LEDGER#*'] },
   reconciliation: { PutItem: RECONCILIATION, UpdateItem: RECONCILIATION, DeleteItem: RECONCILIATION },
   offboarding: { PutItem: [...SUBMIT, JOB_EVIDENCE, 'OFFBOARDING#*'] },

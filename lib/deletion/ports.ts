@@ -2,6 +2,7 @@ import type { Sighting } from '../backups/exception.js';
 import type { Catalog, Catalogs, Target } from '../catalog/catalog.js';
 import type { Queues, TableIdentity, TenantNames, Vault } from '../core/ports.js';
 import type { Runtime } from '../core/runtime.js';
+import type { Coverage, Search } from '../stores/coverage/coverage.js';
 import type { LinkedValues, LinkReader } from '../stores/links.js';
 import type { Permit } from '../stores/shared/permit.js';
 import type { Subject } from '../stores/shared/template.js';
@@ -40,6 +41,8 @@ export interface StoreRequest {
 
 export type OpenEraser = (request: StoreRequest) => Eraser;
 export type OpenInspector = (request: StoreRequest) => Inspector;
+/** The request's `targets` are all those of one scan, and its `target` is the one whose task makes it. */
+export type OpenCoverage = (request: StoreRequest, search: Search) => Coverage;
 export type OpenLinkReader = (request: StoreRequest) => LinkReader;
 /** One sighting for each exception that covers the target and can be looked at, and for any backups that none covers. */
 export type SeeBackups = (request: StoreRequest, signal: AbortSignal) => Promise<Sighting[]>;

@@ -19,11 +19,6 @@ export function jobIdOf({ pk }: Key): string {
   return pk.slice(JOB_PREFIX.length);
 }
 
-/** Says that some tenant's data has been seen in the shape of a target's locator. It is kept for good. */
-export function proofKey(identity: string): Key {
-  return { pk: `PROOF#${identity}`, sk: 'PROOF' };
-}
-
 export function statePartition(state: JobState): string {
   return `JOBS#${state}`;
 }

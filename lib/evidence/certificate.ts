@@ -38,6 +38,23 @@ export type CertifiedException = {
   readonly because: string;
 };
 
+/** One store, read whole after the last erase. */
+export type CertifiedSearch = {
+  /** Names of the resources in it. */
+  readonly resources: readonly string[];
+  /** `searched`: all in it was accounted for, and held none of the tenant's ids, but for the listed exceptions. */
+  readonly result: 'searched' | 'not-searched';
+  readonly searchedAt?: string;
+  /** The keys, items or rows that were read; those of them that are declared; and the rows that are no tenant's. */
+  readonly items?: number;
+  readonly declared?: number;
+  readonly ownerless?: number;
+  /** What was left out, or why all of it was. */
+  readonly notSearched: readonly string[];
+  /** What was sought only in fields and key segments that are named for it. */
+  readonly onlyWhereNamed?: readonly string[];
+};
+
 export type Certificate = {
   readonly format: 1;
   readonly deletionJobId: string;
@@ -51,6 +68,10 @@ export type Certificate = {
   readonly acceptedAt: string;
   readonly verifiedAt: string;
   readonly resources: readonly CertifiedResource[];
+  /** Absent from the certificates of the first release, which made no searches. */
+  readonly searches?: readonly CertifiedSearch[];
+  /** The catalog's `noTenantData`. */
+  readonly declared?: readonly { readonly match: string; readonly reason: string }[];
   readonly exceptions: readonly CertifiedException[];
   /** The signature covers the job's audit chain up to this record. */
   readonly audit: ChainHead;

@@ -19,10 +19,30 @@ export type DriftFinding = {
   readonly listedAs?: string;
 };
 
+/** What the last search of a whole store read. It is kept with one target of that store. */
+export type Searched = { readonly at: number } & (
+  | { readonly refused: true }
+  | {
+      readonly items: number;
+      /** In the unit of `readsPerSecond`. */
+      readonly reads: number;
+      readonly declared?: number;
+      readonly ownerless?: number;
+      /** By resource: the items that the search gave to the tenant. */
+      readonly own: Readonly<Record<string, number>>;
+      readonly notSearched: readonly string[];
+      /** The placeholders whose ids were too common to seek everywhere. */
+      readonly onlyWhereNamed?: readonly string[];
+    }
+);
+
 /** What could make an eraser and a verifier agree wrongly. */
 export type BlindSpots = {
-  /** Why the locator may be misspelt, or true if no tenant has data in its shape. */
-  readonly unproven?: boolean | string;
+  /** Why the name of the store, or of a field, may be misspelt. */
+  readonly unproven?: string;
+  readonly searched?: Searched;
+  /** The reads of a search that is under way. */
+  readonly scanned?: number;
   readonly drift?: readonly DriftFinding[];
   readonly backups?: readonly Sighting[];
 };

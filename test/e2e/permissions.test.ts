@@ -140,7 +140,6 @@ describe('in the control table', () => {
     job: `JOB#${job}`,
     task: `TASKS#${job}`,
     values: `VALUES#${job}`,
-    proof: `PROOF#${ref}`,
     jobEvidence: `EVIDENCE#${job}`,
     tenantEvidence: `EVIDENCE#tenant:${ref}`,
     pauseEvidence: 'EVIDENCE#brake',
@@ -177,7 +176,7 @@ describe('in the control table', () => {
 
   test.each([
     ['Eraser', ['task']],
-    ['Verifier', ['task', 'values', 'proof']],
+    ['Verifier', ['task', 'values']],
     ['Coordinator', ['job', 'task', 'values', 'jobEvidence', 'pauseEvidence', 'pause', 'starts', 'ledger']],
     ['Settlement', ['ledger', 'payout', 'settlementLease']],
     ['Reconciliation', ['reconciliationLease', 'reconciliation']],
@@ -194,13 +193,7 @@ describe('in the control table', () => {
 
   test("the API's role is refused writes to catalogs and to what workers found", () => {
     const own = writable('ApiHandlerRole');
-    expect(Object.keys(RECORDS).filter((kind) => !own.includes(kind))).toEqual([
-      'task',
-      'values',
-      'proof',
-      'event',
-      'catalog',
-    ]);
+    expect(Object.keys(RECORDS).filter((kind) => !own.includes(kind))).toEqual(['task', 'values', 'event', 'catalog']);
   });
 });
 

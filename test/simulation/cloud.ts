@@ -95,6 +95,7 @@ export class Cloud {
       events: { publish: each('An event', (event) => checker.published(event)) },
       settlement: { wake: (wake) => send([{ queue: 'settlement', wake }]) },
       openEraser: (request) => stores.openEraser(process, request, release),
+      openCoverage: (request) => stores.openCoverage(process, request),
       openInspector: (request) => stores.openInspector(process, request),
       openLinkReader: (request) => stores.openLinkReader(process, request),
       sortLimits: sim.plan.sortLimits,

@@ -149,11 +149,18 @@ export class Stores {
         return read(() => inspect(nameOf(resource), isOwn, cursor), signal);
       },
       describe: request.target.config.kind === 'postgres' ? describe : undefined,
-      probe: (_cursor, signal, resource) =>
-        read(() => ({ status: this.place(nameOf(resource)).rows.size > 0 ? 'proven' : 'unproven' }), signal),
       drift: (signal) => read(() => [], signal),
       close: async () => {},
     };
+  }
+
+  openCoverage(process, request) {
+    const { read } = this.open(process, request);
+    const report = () => {
+      const items = request.targets.flatMap(({ id }) => this.rowsIn(id)).length;
+      return { reads: items, report: { findings: [], items, hasStructure: true, own: {}, notSearched: [] } };
+    };
+    return { page: (_cursor, _limit, signal) => read(report, signal), close: async () => {} };
   }
 
   openLinkReader(process, request) {

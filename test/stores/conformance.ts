@@ -2,7 +2,7 @@ import { inspect as describeFully } from 'node:util';
 import { describe, expect, test } from 'vitest';
 import { type ErrorClass, Fault } from '../../lib/core/errors.js';
 import { ifWithheld, Withheld } from '../../lib/stores/shared/permit.js';
-import { drift, erase, inspect, NEVER, probe, stored, withEraser } from './harness.js';
+import { coverage, drift, erase, inspect, NEVER, stored, withEraser } from './harness.js';
 
 /** A new, empty store, and one resource in it. */
 export interface Fixture {
@@ -15,10 +15,8 @@ export interface Fixture {
   valuesFor?(tenantId: string): object;
   /** Whether the store says that an item was gone before its delete. */
   readonly tellsAbsent: boolean;
-  /** For a kind with no locator, whose probe and drift ask the store nothing. */
-  readonly exemptFromProof?: boolean;
-  /** Whether the store's own structure bears out a locator, so that an empty one is proven. */
-  readonly provenWhenEmpty?: boolean;
+  /** For a kind with no locator, which has no coverage. */
+  readonly isOpaque?: boolean;
   /** Ways in which to break the store. Where it can, the store's error should hold `quote`. */
   readonly faults: readonly { readonly errorClass: ErrorClass; cause(quote: string): Promise<void> }[];
   /** For a driver that uses AWS credentials. */
@@ -117,12 +115,18 @@ export function conformance(name: string, createFixture: () => Promise<Fixture>)
       expect(await store.dump('acme')).toHaveLength(3);
     });
 
-    test("proves its locator by any tenant's data, and sees no drift in a tidy store", async () => {
-      const store = await createFixture();
-      expect(await probe(store, 'acme')).toBe(store.exemptFromProof || store.provenWhenEmpty ? 'proven' : 'unproven');
-      await store.seed('other', 2, MARK);
-      expect(await probe(store, 'acme')).toBe('proven');
+    test("has no findings in a tidy store, and none of the tenant's items after an erase", async () => {
+      const { store } = await seeded();
       expect(await drift(store, 'acme')).toEqual([]);
+      if (store.isOpaque) return;
+      const certain = ({ findings }) => findings.filter(({ unless }) => !unless).map(({ match }) => match);
+      expect(certain(await coverage(store, 'acme-test', { limit: LIMIT }))).toEqual([]);
+      expect(certain(await coverage(store, 'nobody', { search: { ids: [] } }))).toEqual([]);
+      await erase(store, 'acme');
+      const after = await coverage(store, 'acme', { search: { hasErased: true } });
+      expect(after.own.it ?? 0).toBe(0);
+      expect(after.items).toBeGreaterThan(0);
+      expect(await store.dump('acme-test')).toHaveLength(2);
     });
 
     test('classifies each fault, quotes no data, and never reports absent when it could not look', async () => {
@@ -139,7 +143,7 @@ export function conformance(name: string, createFixture: () => Promise<Fixture>)
             page.erase(NEVER),
             erase(store, 'acme'),
             inspect(store, 'acme'),
-            ...(store.exemptFromProof ? [] : [probe(store, 'acme'), drift(store, 'acme')]),
+            ...(store.isOpaque ? [] : [coverage(store, 'acme')]),
           ];
           return Promise.all(calls.map((call) => call.catch((error) => error)));
         });

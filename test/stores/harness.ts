@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { soughtIds } from '../../lib/deletion/actions/coverage/search.js';
 import { driverOf } from '../../lib/stores/drivers.js';
 import { kindOf } from '../../lib/stores/kinds.js';
 import { testRuntime } from '../support/runtime.js';
@@ -146,13 +147,19 @@ export function countShared(store, tenantId, options?) {
   return withInspector(store, tenantId, pass, options);
 }
 
-export function probe(store, tenantId, options?) {
-  const pass = async (inspector) => {
-    let seen = await inspector.probe(undefined, NEVER, 'it');
-    while (seen.status === 'unfinished') seen = await inspector.probe(stored(seen.next), NEVER, 'it');
-    return seen.status;
-  };
-  return withInspector(store, tenantId, pass, options);
+/**
+ * The report of a whole scan, each page in a new process. A `search` replaces what a job would seek, and `ids: []` is
+ * `doctor`'s. Its findings' doubts are left unsettled.
+ */
+export async function coverage(store, tenantId, { search = {}, limit = 1000, ...options } = {}) {
+  const context = await contextFor(store, 'inspect', tenantId, options);
+  const ids = soughtIds({ resources: context.peers }, context.subject);
+  const open = () => driverOf(store.config).coverage(context, { ids, links: [], hasErased: false, ...search });
+  for (let cursor; ; ) {
+    const page = await using(open(), (scan) => scan.page(cursor, limit, NEVER));
+    if (page.report) return stored(page.report);
+    cursor = stored(page.next);
+  }
 }
 
 export function drift(store, tenantId, options?) {

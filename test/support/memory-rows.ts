@@ -73,8 +73,12 @@ export class MemoryRows {
       const count = (await this.owned(request, resource)).length;
       return count > 0 ? { status: 'present', count } : { status: 'absent' };
     },
-    probe: async () => ({ status: 'proven' }),
     drift: async () => [],
+    close: async () => {},
+  });
+
+  openCoverage = () => ({
+    page: async () => ({ reads: 0, report: { findings: [], items: 0, hasStructure: true, own: {}, notSearched: [] } }),
     close: async () => {},
   });
 

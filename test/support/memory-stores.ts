@@ -1,4 +1,6 @@
-import { anyTenantPattern, render } from '../../lib/stores/shared/template.js';
+import { isDeclared } from '../../lib/catalog/declared.js';
+import { scanItems } from '../../lib/stores/coverage/scan.js';
+import { render } from '../../lib/stores/shared/template.js';
 
 const PAGE = 1000;
 
@@ -75,15 +77,35 @@ export class MemoryStores {
           const count = this.matching(targetOf(resource), subject).length;
           return count > 0 ? { status: 'present', count } : { status: 'absent' };
         }),
-      probe: (_cursor, signal, resource) =>
-        this.call('probe', targetOf(resource), signal, () => {
-          const shape = anyTenantPattern(this.prefixOf(targetOf(resource)), 'text');
-          const keys = [...this.keysOf(targetOf(resource).id)];
-          return { status: keys.some((key) => shape.test(key)) ? 'proven' : 'unproven' };
-        }),
       drift: (signal) => this.call('drift', targets[0], signal, () => []),
       close: async () => {},
     };
+  };
+
+  /** The real scan, over the keys of every place in the store. */
+  openCoverage = ({ catalog, target, targets, subject, links }, search) => {
+    const keys = () => targets.flatMap(({ id }) => [...this.keysOf(id)].map((key) => [id, key]));
+    const source = {
+      store: `${target.config.kind}:${target.config.bucket ?? target.id}`,
+      noun: 'key',
+      notSearched: [],
+      rules: async () =>
+        targets.map((each) => ({
+          resource: each.resource,
+          tests: [{ on: each.id, template: this.prefixOf(each), match: 'prefix' }],
+        })),
+      page: (cursor = 0, { limit }, signal) =>
+        this.call('scan', target, signal, () => ({
+          items: keys()
+            .slice(cursor, cursor + limit)
+            .map((field) => ({ key: field[1], keys: [field] })),
+          next: cursor + limit < keys().length ? cursor + limit : undefined,
+        })),
+      suggest: ({ template }) => ({ kind: 's3', bucket: target.config.bucket, prefix: template }),
+      close: async () => {},
+    };
+    const context = { subject, links, tenantIds: 'text', isDeclared: (name) => isDeclared(catalog, name) };
+    return scanItems(source, context, search);
   };
 
   /** Keys have no fields. `MemoryRows` has links. */

@@ -34,6 +34,8 @@ export async function realWorld(catalog) {
   const context = (access, request) => storeContext({ ...home, access }, request);
   world.deps.openEraser = (request) => driverOf(request.target.config).eraser(context('erase', request));
   world.deps.openInspector = (request) => driverOf(request.target.config).inspector(context('inspect', request));
+  world.deps.openCoverage = (request, search) =>
+    driverOf(request.target.config).coverage(context('inspect', request), search);
   world.deps.openLinkReader = (request) => driverOf(request.target.config).linkReader(context('inspect', request));
   world.deps.seeBackups = (request, signal) =>
     seeBackups(backupContext({ ...home, access: 'inspect' }, request), signal);

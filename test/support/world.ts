@@ -77,6 +77,7 @@ export class World {
       settlement: { wake: async (payload) => this.enqueue([{ queue: 'settlement', payload }]) },
       openEraser: stores.openEraser,
       openInspector: stores.openInspector,
+      openCoverage: stores.openCoverage,
       openLinkReader: stores.openLinkReader,
       seeBackups: stores.seeBackups,
       signer: testSigner,

@@ -1,34 +1,34 @@
-import type { Catalog, Target } from '../../catalog/catalog.js';
+import type { Target } from '../../catalog/catalog.js';
 import { toFault } from '../../core/classify.js';
 import { Fault } from '../../core/errors.js';
 import type { Json } from '../../core/json.js';
-import { digestOf } from '../../evidence/audit.js';
-import type { Inspector, Probe, Cursor as StoreCursor } from '../../stores/store.js';
-import type { Key } from '../../table/table.js';
-import type { Evidence, LinkState } from '../../tasks/evidence.js';
+import type { Search } from '../../stores/coverage/coverage.js';
+import type { Inspector, Cursor as StoreCursor } from '../../stores/store.js';
+import type { DriftFinding, Evidence, LinkState } from '../../tasks/evidence.js';
 import type { Action } from '../../tasks/task.js';
-import { linkedFieldsOf, linkProblem, usesOf } from '../model/links.js';
-import type { DeletionDeps, OpenInspector, SeeBackups, StoreRequest } from '../ports.js';
-import { proofKey } from '../records.js';
+import { linkProblem, usesOf } from '../model/links.js';
+import { type Scan, scansOf } from '../model/scans.js';
+import type { SeeBackups, StoreRequest } from '../ports.js';
+import { searchFor } from './coverage/search.js';
+import { type ScanDeps, StoreScan } from './coverage/store-scan.js';
 import type { JobValues } from './links/values.js';
 
-export interface InspectionDeps extends Pick<DeletionDeps, 'table' | 'clock'> {
-  readonly openInspector: OpenInspector;
+export interface InspectionDeps extends ScanDeps {
   readonly seeBackups: SeeBackups;
 }
 
-type Stage = 'describe' | 'inspect' | 'inspectFirstPage' | 'countShared' | 'probe' | 'drift' | 'backups';
+type Stage = 'describe' | 'inspect' | 'inspectFirstPage' | 'countShared' | 'drift' | 'coverage' | 'backups';
 export type StageCursor = { readonly stage: Stage; readonly from?: Json };
 type Findings = Partial<Evidence> & { readonly next?: Json };
 
-/** `check` is a survey for no tenant, which reads at most one page to see that it can. */
+/** `check` is a survey for no tenant, which inspects at most one page to see that it can, and then accounts for the store. */
 export type Depth = Exclude<Action, 'erase'> | 'check';
 
 const STAGES: Record<Depth, readonly Stage[]> = {
   inspect: ['describe', 'inspect'],
   recheck: ['describe', 'inspect', 'backups'],
-  survey: ['describe', 'inspect', 'countShared', 'probe', 'drift', 'backups'],
-  check: ['describe', 'inspectFirstPage', 'probe', 'drift', 'backups'],
+  survey: ['describe', 'inspect', 'countShared', 'drift', 'coverage', 'backups'],
+  check: ['describe', 'inspectFirstPage', 'drift', 'coverage', 'backups'],
 };
 const MAX_DRIFT = 1000;
 
@@ -39,11 +39,24 @@ interface Step {
   readonly signal: AbortSignal;
 }
 
-/** A misspelt field finds nothing, as a misspelt locator does, so a source's proof covers the fields that links read. */
-function proofKeysOf(catalog: Catalog, { resource, identity, formerIdentity }: Target): Key[] {
-  const fields = linkedFieldsOf(catalog)[resource];
-  if (fields) return [proofKey(digestOf([identity, ...fields.toSorted()]).slice(0, 32))];
-  return [...new Set([identity, formerIdentity ?? identity])].map(proofKey);
+function listed(drift: readonly DriftFinding[], { id }: Target): Findings {
+  const match = `more:${id}`;
+  if (drift.length <= MAX_DRIFT) return { drift };
+  // Otherwise ignoring or attesting every finding that is listed would pass over the rest unseen.
+  const why = `The store of ${id} has more findings than the ${MAX_DRIFT} that can be listed. Cover or declare these, and the rest will be shown.`;
+  return {
+    drift: [
+      { match, why, catalogNamesOnly: true },
+      ...drift.filter((each) => each.match !== match).slice(0, MAX_DRIFT),
+    ],
+  };
+}
+
+/** What a job adds to its survey. */
+export interface Progress {
+  readonly hasErased: boolean;
+  /** Whether the target has been attested, so that no task inspects it. */
+  isLeftAlone(target: Target): boolean;
 }
 
 /** One inspection of the targets in one store, in bounded pages. It changes nothing, not even in the control table. */
@@ -53,13 +66,16 @@ export class Inspection {
   private readonly links: LinkState;
   private readonly stages: readonly Stage[];
   private readonly backupsByExceptions = new Map<string, Findings>();
+  private readonly job: Progress | undefined;
+  private readonly scans = new Map<Scan, StoreScan>();
+  private readonly scanBy: ReadonlyMap<string | undefined, Scan>;
   private sharedInspector: Inspector | undefined;
   readonly inspector: Inspector;
   readonly depth: Depth;
-  /** The records that would remember each locator that this inspection has shown to match real data. */
-  readonly proofs: Key[] = [];
 
-  constructor(deps: InspectionDeps, request: Inspection['request'], links: LinkState, depth: Depth) {
+  constructor(deps: InspectionDeps, request: Inspection['request'], links: LinkState, depth: Depth, job?: Progress) {
+    this.job = job;
+    this.scanBy = new Map(scansOf(request.catalog, job?.isLeftAlone).map((scan) => [scan.scanner?.id, scan]));
     this.deps = deps;
     this.request = request;
     this.links = links;
@@ -87,11 +103,15 @@ export class Inspection {
     if (evidence.lastFinding?.status !== 'unverifiable') return { cursor: later[0] && { stage: later[0] }, evidence };
     // A store that describes itself can still say what the catalog lacks, which is often the cause.
     if (this.inspector.describe && later.includes('drift')) return { cursor: { stage: 'drift' }, evidence };
-    return { evidence: { ...evidence, unproven: undefined, drift: findings.drift } };
+    return { evidence: { ...evidence, unproven: undefined, searched: undefined, drift: findings.drift } };
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.inspector.close(), this.sharedInspector?.close()]);
+    await Promise.all([
+      this.inspector.close(),
+      this.sharedInspector?.close(),
+      ...[...this.scans.values()].map((scan) => scan.close()),
+    ]);
   }
 
   private unverifiable(why: string): Findings {
@@ -163,33 +183,28 @@ export class Inspection {
     return { count: 'count' in seen ? seen.count : 0, next: 'next' in seen ? seen.next : undefined };
   }
 
-  private async probe({ target, from, known: { lastFinding }, signal }: Step): Promise<Findings> {
-    const { catalog } = this.request;
-    const keys = proofKeysOf(catalog, target);
-    const remembered = async (): Promise<boolean> => (await this.deps.table.getMany(keys)).some(Boolean);
-    const found = lastFinding?.status === 'present' || lastFinding?.status === 'locked';
-    const isSource = Object.hasOwn(linkedFieldsOf(catalog), target.resource);
-    // A source that has items is not empty, so nothing excuses a field that none of them has.
-    const excused = target.config.mayBeEmpty && !(found && isSource);
-    if (excused || (from === undefined && (await remembered()))) return { unproven: false };
-    const probe: Probe =
-      found && !isSource
-        ? { status: 'proven' }
-        : ((await this.inspector.probe?.(from, signal, target.resource)) ?? { status: 'proven' });
-    if (probe.status === 'unfinished') return { next: probe.next };
-    if (probe.status === 'proven') this.proofs.push(...keys.slice(0, 1));
-    return { unproven: probe.status === 'unproven' && (probe.why ?? true) };
-  }
-
   /** The findings are the whole store's, and are kept with its last target. */
   private async drift({ target, signal }: Step): Promise<Findings> {
     const isLast = target.id === this.request.targets.at(-1)?.id;
     if (!isLast) return { drift: undefined };
-    const drift = await this.inspector.drift(signal);
-    if (drift.length <= MAX_DRIFT) return { drift };
-    // Otherwise ignoring or attesting every finding that is listed would pass over the rest unseen.
-    const why = `The store of ${target.id} has ${drift.length - MAX_DRIFT} more findings than the ${MAX_DRIFT} that can be listed. Cover or declare these, and the rest will be shown.`;
-    return { drift: [{ match: `more:${target.id}`, why, catalogNamesOnly: true }, ...drift.slice(0, MAX_DRIFT)] };
+    return listed(await this.inspector.drift(signal), target);
+  }
+
+  private async coverage({ target, from, known, signal }: Step): Promise<Findings> {
+    const none = { searched: undefined, scanned: undefined, unproven: undefined };
+    const scan = this.scanBy.get(target.id);
+    if (!scan) return none;
+    const { drift, ...outcome } = await this.storeScan(scan).page(from, signal);
+    return { ...none, ...outcome, ...(drift && listed([...(known.drift ?? []), ...drift], target)) };
+  }
+
+  private storeScan(scan: Scan): StoreScan {
+    const { catalog, subject, links } = this.request;
+    const search = (): Search =>
+      searchFor(catalog, this.depth === 'check' ? undefined : subject, links, this.job?.hasErased ?? false);
+    const open = this.scans.get(scan) ?? new StoreScan(this.deps, this.request, scan, search());
+    this.scans.set(scan, open);
+    return open;
   }
 
   /** The targets of one store have the same backups, and differ only in the exceptions that cover them. */

@@ -82,10 +82,7 @@ function blindSpotsIn(
 ): Obstacle[] {
   const unproven = results
     .filter(({ target, evidence }) => evidence.unproven && !attested(job, 'proof', target.id))
-    .map(({ target, evidence: { unproven } }) => {
-      const noData = `No tenant has any data at ${target.place.location}, so that may be misspelt.`;
-      return obstacleAt(target, 'unproven', typeof unproven === 'string' ? unproven : noData);
-    });
+    .map(({ target, evidence }) => obstacleAt(target, 'unproven', evidence.unproven as string));
   const drift = results.flatMap((seen) =>
     driftIn(seen, catalog, now)
       .filter((each) => ignoreReason(catalog, each, now) === undefined && !attested(job, 'drift', each.match))

@@ -16,7 +16,8 @@ import { EraseOrder } from './order.js';
 import { actionOf, CLEAN_PASSES, ruleOf } from './phases.js';
 import { scheduleRecheck } from './rechecks.js';
 import { nextRound, stopped, updateRun, withdrawn } from './run.js';
-import { isRetained, ownsDataIn } from './scope.js';
+import { scansOf } from './scans.js';
+import { isInScope, isRetained, ownsDataIn } from './scope.js';
 import { attested, erasureOf, hasValidCertificate } from './stage.js';
 import { cameBackStop, FOUND_NOWHERE, redefinedStop, residueStop, stopAtAny } from './stops.js';
 import { MAX_RESIDUES, RESIDUE_WAIT_MS } from './timings.js';
@@ -28,15 +29,40 @@ function holdsData({ target, evidence: { lastFinding } }: Seen): boolean {
   return !target.added && (lastFinding?.status === 'present' || lastFinding?.status === 'locked');
 }
 
+/** Counts as present what the search of a whole store gave to the tenant, though the resource's own locator missed it. */
+function withMissed({ job, catalog }: RunFacts, results: readonly Seen[]): readonly Seen[] {
+  if (actionOf(job) !== 'survey') return results;
+  const missed = new Set(
+    scansOf(catalog).flatMap(({ targets }) => {
+      const searches = results.flatMap(({ target, evidence }) => (targets.includes(target) && evidence.searched) || []);
+      return targets.filter(({ resource }) => searches.some((each) => 'own' in each && each.own[resource]));
+    }),
+  );
+  return results.map(({ target, evidence }) =>
+    // safeguard: independent-search
+    missed.has(target) && evidence.lastFinding?.status === 'absent'
+      ? { target, evidence: { ...evidence, lastFinding: { status: 'present' } } }
+      : { target, evidence },
+  );
+}
+
+/** A round that an earlier release began has no search, and neither has one whose scanner was attested meanwhile. */
+function lacksSearch({ job, catalog }: RunFacts, results: readonly Seen[]): boolean {
+  const searched = new Set(results.filter(({ evidence }) => evidence.searched).map(({ target }) => target));
+  const scans = actionOf(job) === 'survey' ? scansOf(catalog, (target) => !isInScope(job, target)) : [];
+  return scans.some(({ scanner }) => scanner && !searched.has(scanner));
+}
+
 /** Withdraws the certificate at the first sight of data that came back, whatever the rest of the round finds. */
-export function withdrawIfReturned({ job, now }: RunFacts, results: readonly Seen[]): RunningJob {
+export function withdrawIfReturned(facts: RunFacts, results: readonly Seen[]): RunningJob {
+  const { job, now } = facts;
   const { stage } = job;
   if (stage.name === 'closing' || actionOf(job) === 'erase') return job;
   // The certificate already says that a retained resource holds data, wherever that is now.
   const isListed = (target: Target): boolean | undefined =>
     stage.kept.includes(target.id) ||
     (job.redefined?.includes(target.id) && isRetained(job, target, now) && attested(job, 'removed', target.id));
-  const returned = results.some((seen) => holdsData(seen) && !isListed(seen.target));
+  const returned = withMissed(facts, results).some((seen) => holdsData(seen) && !isListed(seen.target));
   return returned ? { ...job, stage: { ...stage, verification: withdrawn(stage.verification, now) } } : job;
 }
 
@@ -48,6 +74,7 @@ export function afterSurvey(facts: RunFacts, results: readonly Seen[]): Step {
     stopAtAny([...surveyObstacles(results, job, catalog, now), ...contradictionsIn(order, job)]) ??
     (isFoundNowhere(results, catalog) && !job.allowEmpty && !erasureOf(job) ? FOUND_NOWHERE : undefined);
   if (stop) return { job: stopped(job, stop, now) };
+  if (lacksSearch(facts, results)) return { job: nextRound(job, 'survey', now) };
 
   const next = { ...nextRound(job, ruleOf(job).next, now), dueAt: now, wakeAt: undefined };
   return next.stage.name === 'closing' && needsAdmission(facts) ? admit(facts, next) : { job: next };
@@ -99,7 +126,8 @@ function afterCleanPass(facts: RunFacts, kept: readonly string[]): Job {
 }
 
 /** Decides what follows a round in which the verifier has inspected every target. */
-export function afterVerification(facts: RunFacts, results: readonly Seen[]): Job {
+export function afterVerification(facts: RunFacts, inspected: readonly Seen[]): Job {
+  const results = withMissed(facts, inspected);
   const { job, catalog, now } = facts;
   const unclean = { ...job, cleanPasses: 0 };
   // Retained and locked data count too. They would otherwise join `kept`, and be erased unasked when that ends.
@@ -121,6 +149,7 @@ export function afterVerification(facts: RunFacts, results: readonly Seen[]): Jo
   ]);
   if (stop) return stopped(unclean, stop, now);
   if (dirty) return eraseAgain({ ...facts, job: unclean }, [dirty, ...alsoDirty]);
+  if (lacksSearch(facts, results)) return nextRound(job, 'verify', now);
   const kept = results.filter(holdsData).map(({ target }) => target.id);
   return afterCleanPass(facts, kept);
 }

@@ -33,14 +33,14 @@ export type Doubt =
       readonly way: number;
       readonly values: readonly string[];
     }
-  /** Whether a tenant with one of these longer ids has data in some store. */
-  | { readonly tenants: readonly string[] };
+  /** Whether a tenant with one of these longer ids has data in some resource, or in one where the subject has too. */
+  | { readonly tenants: readonly string[]; readonly besideSubject?: true };
 
-/** It is dropped if the answer to any of `unless` is yes. */
+/** It is dropped if the answer to any of `unless` is yes. Those that remain are merged by `match`. */
 export type Suspicion = Drift & { readonly unless?: readonly Doubt[] };
 
 export type CoverageReport = {
-  /** A short list: one for each shape or table, however many keys there are. */
+  /** A short list: about one for each shape or table, however many keys there are. */
   readonly findings: readonly Suspicion[];
   /** The keys, items or rows that were read. With none, and no structure to go by, the store's name may be misspelt. */
   readonly items: number;

@@ -56,7 +56,7 @@ export interface PageRequest {
   needsFields(item: Item): boolean;
 }
 
-/** Where an id or a link's value was seen, as a locator would say it. */
+/** Where an id or a link's value was seen, as a locator would say it. Its template may have a range, or a `*` for a segment. */
 export interface Place extends Test {
   /** It is one of several in that field. */
   readonly isMember: boolean;

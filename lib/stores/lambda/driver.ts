@@ -147,7 +147,6 @@ function inspector(context: StoreContext<LambdaConfig>): Inspector {
       return values ? acrossBatches(seen, scope, (from as LinkedPosition | undefined)?.locks) : seen;
     },
     // There is no locator to prove, and no store to look around in.
-    probe: async () => ({ status: 'proven' }),
     drift: async () => [],
     close,
   };

@@ -87,7 +87,7 @@ export function crmFixture({ crm, config }, aws) {
     },
     dump: async (tenantId) => [...(crm.accounts.get(tenantId) ?? [])],
     tellsAbsent: true,
-    exemptFromProof: true,
+    isOpaque: true,
     faults: [
       outage('throttled', 429),
       outage('credentials-expired', 401),

@@ -1,0 +1,83 @@
+import type { Catalog } from '../../../catalog/catalog.js';
+import { isCommonId } from '../../../stores/coverage/common-ids.js';
+import type { Search, SoughtId, SoughtLink } from '../../../stores/coverage/coverage.js';
+import { nameOf } from '../../../stores/coverage/names.js';
+import { kindOf } from '../../../stores/kinds.js';
+import type { LinkedValues } from '../../../stores/links.js';
+import { type Part, parseTemplate, type Subject } from '../../../stores/shared/template.js';
+
+/** Any other word before an id says what is stored, as `exports/{tenant}` does, and not what the id is of. */
+const WORDS_FOR_TENANT =
+  /^(?:t|tenant|org|organi[sz]ation|account|workspace|ws|team|company|customer|client|merchant|site|shop)$/;
+const ENDS_IN_ID = /(?:id|ID|Id|uuid|guid)s?$/;
+
+function placeholderOf(part: Part | undefined): string | undefined {
+  if (part?.type === 'alias') return `{alias.${part.name}}`;
+  return part?.type === 'tenant' ? '{tenant}' : undefined;
+}
+
+/** By placeholder, what the catalog calls such an id; and all the words of its locators' fixed text. */
+function vocabularyOf({ resources }: Catalog): { names: [string | undefined, string][]; words: Set<string> } {
+  const names: [string | undefined, string][] = [];
+  const words = new Set<string>();
+  for (const config of Object.values(resources)) {
+    const kind = kindOf(config);
+    for (const { name, template } of kind.idFields?.(config) ?? []) {
+      const [only, ...more] = parseTemplate(template);
+      if (more.length === 0) names.push([placeholderOf(only), name]);
+    }
+    const tests = kind.locators(config).flatMap((locator) => [locator, ...(locator.and ?? [])]);
+    for (const parts of tests.map(({ template }) => parseTemplate(template))) {
+      parts.forEach((part, n) => {
+        if (part.type !== 'literal') return;
+        for (const word of part.text.toLowerCase().match(/[a-z\d]+/g) ?? []) words.add(word);
+        const [, word = '', separator] = /([A-Za-z]+(?:[_-]id)?)([^A-Za-z\d]*)$/i.exec(part.text) ?? [];
+        const isName = WORDS_FOR_TENANT.test(nameOf(word)) || ENDS_IN_ID.test(word) || separator === '=';
+        if (isName) names.push([placeholderOf(parts[n + 1]), word]);
+      });
+    }
+  }
+  return { names, words };
+}
+
+/** A name for a key of any kind says nothing of what the id is of. */
+const meaningful = (names: readonly string[]): string[] =>
+  [...new Set(names.map(nameOf))].filter((name) => !/^(?:|.*[ps]k|routing|name|value|partition|sort|hash)$/.test(name));
+
+export function soughtIds(catalog: Catalog, { tenantId, aliases }: Subject): SoughtId[] {
+  const { names, words } = vocabularyOf(catalog);
+  const sought = (id: string, placeholder: string, own: string): SoughtId => ({
+    id,
+    placeholder,
+    names: meaningful([own, ...names.flatMap(([each, name]) => (each === placeholder ? name : []))]),
+    isCommon: isCommonId(id, words),
+  });
+  return [
+    sought(tenantId, '{tenant}', 'tenant'),
+    ...Object.entries(aliases).map(([name, id]) => sought(id, `{alias.${name}}`, name)),
+  ];
+}
+
+/** A value that is never tested for sharing may be only unique within a tenant, so it is not sought. */
+function soughtLinks({ links, linkUses }: Catalog, values: LinkedValues): SoughtLink[] {
+  return links.flatMap(({ id, resource, field }) => {
+    const use = linkUses.find(({ link, place }) => link === id && place !== undefined);
+    if (!use || field === undefined) return [];
+    const isBare = meaningful([field]).length === 0 && nameOf(field) !== 'name';
+    const name = isBare ? resource : ENDS_IN_ID.test(field) ? field : `${nameOf(resource)}_${field}`;
+    const names = meaningful([name]);
+    if (names.length === 0) return [];
+    return { placeholder: `{${resource}.${field}}`, names, values: values.own(use.resource, use.way) };
+  });
+}
+
+/** Without a subject, the store is only accounted for. */
+export function searchFor(
+  catalog: Catalog,
+  subject: Subject | undefined,
+  values: LinkedValues,
+  hasErased: boolean,
+): Search {
+  if (!subject) return { ids: [], links: [], hasErased };
+  return { ids: soughtIds(catalog, subject), links: soughtLinks(catalog, values), hasErased };
+}

@@ -1,0 +1,37 @@
+import type { Affixes, Tally } from './tally.js';
+
+// `exports/{tenant}` reads `exports/acme.zip` as a tenant named `acme.zip`, and `{tenant}` reads the shard `acme-3` as
+// one too. Such a locator fits everything and finds nothing. It shows in that every id which it reads has the same affix.
+
+const START = /^[^_.@|-]+[_.@|-]/;
+const END = /[_.@|-][^_.@|-]+$/;
+
+function affixesOf(id: string): Affixes {
+  const [start = '', end = ''] = [START, END].map((pattern) => pattern.exec(id)?.[0].replace(/\d+/g, '0'));
+  return { start, end };
+}
+
+/** Records an id that the rule at `position` has read. `around` is the subject's id, if this one is longer and holds it. */
+export function noteId(
+  { affixes }: Tally,
+  position: number,
+  id: string,
+  around: string | undefined,
+  key: string,
+): void {
+  const known = affixes[position];
+  if (known && !known.start && !known.end) return;
+  const own = affixesOf(id);
+  const common = known ?? own;
+  if (common.start !== own.start) common.start = '';
+  if (common.end !== own.end) common.end = '';
+  if (around !== undefined && common.longer === undefined) Object.assign(common, { longer: id, around, example: key });
+  affixes[position] = common;
+}
+
+/** Whether all that makes the id longer than the subject's starts or ends as every other id does. */
+export function isSuspect({ start, end, longer, around }: Affixes): boolean {
+  if (longer === undefined || around === undefined) return false;
+  const at = longer.toLowerCase().indexOf(around.toLowerCase());
+  return (at === 0 || start !== '') && (at + around.length === longer.length || end !== '');
+}

@@ -1,0 +1,121 @@
+import type { Search } from './coverage.js';
+import { textsOf } from './fits.js';
+import type { Field, Item, Rule } from './items.js';
+import { type Mention, mentionFinder } from './mentions.js';
+import { type Reading, readerOf, type Tenancy } from './reading.js';
+import type { Judged } from './standing.js';
+import { longerIdsAround } from './tokens.js';
+
+/** A mention that blocks, unless it is excused later. */
+export interface Hit {
+  readonly judged: Judged;
+  readonly mention: Mention;
+  /** A locator reads it as a tenant's id that differs from this tenant's only in letter case. */
+  readonly isTwin: boolean;
+  /** The longer ids that it may be part of. */
+  readonly longer?: string[];
+  /** It is no finding if the item turns out to be a neighbour's. */
+  readonly unlessNeighbours: boolean;
+}
+
+function isInside({ text, span }: Mention, part: string): boolean {
+  const at = text.toLowerCase().indexOf(part.toLowerCase(), Math.max(0, span.end - part.length));
+  return at >= 0 && at <= span.start;
+}
+
+/** Applies the rules for which mentions block, by whose the item is and where in it they are. */
+export class Searcher {
+  private readonly search: Search;
+  private readonly find: ReturnType<typeof mentionFinder>;
+  private readonly members: ReadonlyMap<Rule, (text: string) => Reading | undefined>;
+  private readonly sought: ReadonlySet<string>;
+  /** After an erase, an item that fits nothing may be one that this rule has changed. */
+  private readonly changing: readonly Rule[];
+
+  constructor(rules: readonly Rule[], tenancy: Tenancy, search: Search) {
+    this.search = search;
+    this.find = mentionFinder(search);
+    this.sought = new Set(search.ids.map(({ id }) => id.toLowerCase()));
+    this.members = new Map(
+      rules.flatMap((rule) => (rule.member ? [[rule, readerOf({ ...rule.member, match: 'exact' }, tenancy)]] : [])),
+    );
+    this.changing = rules.filter(({ member, tests, isOverwritten }) => isOverwritten || (member && tests.length === 0));
+  }
+
+  mayHaveBeenChanged({ item, standing }: Judged): boolean {
+    if (!this.search.hasErased || standing !== 'unaccounted') return false;
+    return this.changing.some((rule) => rule.appliesTo?.(item) !== false && (rule.isOverwritten?.(item) ?? true));
+  }
+
+  /** How the rules with `member` read each member of the item's sets. */
+  membersOf({ item, fits }: Judged): { readonly field: Field; readonly reading?: Reading }[] {
+    return fits.flatMap(({ rule }) => {
+      const [read, on] = [this.members.get(rule), rule.member?.on ?? ''];
+      return read ? textsOf(item, on).map((text) => ({ field: [on, text] as const, reading: read(text) })) : [];
+    });
+  }
+
+  hitsIn(judged: Judged): Hit[] {
+    const { item, fits, standing } = judged;
+    if (this.sought.size === 0 || standing === 'own' || standing === 'left') return [];
+    const members = this.membersOf(judged);
+    const ids = [...fits, ...members.flatMap(({ reading }) => reading ?? [])].flatMap((each) =>
+      each.whose === 'other' ? each.ids : [],
+    );
+    const twin = ids.find((id) => this.sought.has(id.toLowerCase()));
+    const toHit = (mention: Mention, isKey: boolean): Hit => {
+      const { text, span, link, namesOwner } = mention;
+      const longer = link ? [] : longerIdsAround(text, span);
+      const isTwin = text.slice(span.start, span.end) === twin && mention.isRespelt === true;
+      const isInValue = longer.length > 0 && fits.some(({ linked }) => linked && isInside(mention, linked));
+      const unlessNeighbours = standing === 'linked' && (isKey ? isInValue : !namesOwner);
+      return { judged, mention, isTwin, longer: longer.length > 0 && !isTwin ? longer : undefined, unlessNeighbours };
+    };
+    const isExplained = (mention: Mention): boolean =>
+      ids.some((id) => id.length > mention.span.end - mention.span.start && isInside(mention, id)) ||
+      (standing === 'shared' && fits.some(({ linked }) => linked && isInside(mention, linked))) ||
+      // A locator has read this very text as the tenant's, and `set` or `member` deals with it.
+      members.some(({ field: [on, text], reading }) => on === mention.on && text === mention.text && isOwn(reading));
+
+    const inKeys = item.isContinued ? [] : this.find(item.keys, true);
+    const inFields = this.mentionsInFields(judged, members);
+    const hits = [
+      ...inKeys.filter((each) => !isExplained(each)).map((each) => toHit(each, true)),
+      ...inFields.filter((each) => !isExplained(each)).map((each) => toHit(each, false)),
+    ];
+    return twin && !hits.some(({ isTwin }) => isTwin) ? [...this.twinIn(judged, twin), ...hits] : hits;
+  }
+
+  /** A locator may test an ordinary field, or read an id that is too common to be sought. */
+  private twinIn(judged: Judged, twin: string): Hit[] {
+    const { keys, fields = [] } = judged.item;
+    const { id, placeholder } = this.search.ids.find((each) => each.id.toLowerCase() === twin.toLowerCase()) ?? {};
+    const [on, text] = [...keys, ...fields].find(([, each]) => each.includes(twin)) ?? [];
+    // The same spelling is another tenant's alias, or this tenant's id beside another's alias.
+    if (id === twin || !placeholder || on === undefined || text === undefined) return [];
+    const span = { start: text.indexOf(twin), end: text.indexOf(twin) + twin.length };
+    return [{ judged, mention: { on, text, span, placeholder }, isTwin: true, unlessNeighbours: false }];
+  }
+
+  private mentionsInFields(judged: Judged, members: ReturnType<Searcher['membersOf']>): Mention[] {
+    const { item, fits, standing } = judged;
+    const inSets = (): Mention[] =>
+      this.find(
+        members.map(({ field }) => field),
+        false,
+      );
+    if (standing === 'shared') return inSets();
+    if (standing === 'neighbour') return [...inSets(), ...this.find(fieldsOf(item), false).filter(namesOwner)];
+    // An item that stays may keep the id outside its set. After an erase, nothing shows that the tenant was a member.
+    const isSharedSet = fits.some(({ rule }) => rule.member && rule.tests.length > 0);
+    const wasMember = members.some(({ reading }) => isOwn(reading)) || (this.search.hasErased && members.length > 0);
+    if (standing !== 'declared' && (isSharedSet || wasMember)) return inSets();
+    if (standing === 'kept' && members.length === 0) return this.find(fieldsOf(item), false).filter(namesOwner);
+    return this.mayHaveBeenChanged(judged) ? [] : this.find(fieldsOf(item), false);
+  }
+}
+
+const fieldsOf = ({ fields = [] }: Item): readonly Field[] => fields;
+const namesOwner = (mention: Mention): boolean => mention.namesOwner === true;
+/** A member that holds a link is the inspector's to find. */
+const isOwn = (reading: Reading | undefined): boolean => reading !== undefined && reading.whose !== 'other';
