@@ -2,7 +2,7 @@ import type { AwsCredentialIdentityProvider } from '@smithy/types';
 import type { ClientTimeouts } from '../core/aws-clients.js';
 import { Fault } from '../core/errors.js';
 import type { Home } from '../core/iam.js';
-import type { Json, JsonObject } from '../core/json.js';
+import type { Json } from '../core/json.js';
 import type { Runtime } from '../core/runtime.js';
 import type { TenantIdFormat } from '../core/tenant-id.js';
 import type { Coverage, Drift, Search } from './coverage/coverage.js';

@@ -102,11 +102,11 @@ export async function confirmed<Each extends { readonly mention: Mention }>(
   all: readonly Each[],
   signal: AbortSignal,
 ): Promise<Each[]> {
-  const valueOf = ({ text, span }: Mention): string => text.slice(span.start, span.end);
+  const textOf = ({ text, span }: Mention): string => text.slice(span.start, span.end);
   const known = new Map<SoughtLink | undefined, ReadonlySet<string>>();
   for (const link of new Set(all.flatMap(({ mention }) => mention.link ?? []))) {
-    const asked = all.filter(({ mention }) => mention.link === link).map(({ mention }) => valueOf(mention));
+    const asked = all.filter(({ mention }) => mention.link === link).map(({ mention }) => textOf(mention));
     known.set(link, await link.values.has([...new Set(asked)], signal));
   }
-  return all.filter(({ mention }) => known.get(mention.link)?.has(valueOf(mention)) ?? true);
+  return all.filter(({ mention }) => known.get(mention.link)?.has(textOf(mention)) ?? true);
 }
