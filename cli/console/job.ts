@@ -17,7 +17,7 @@ import {
 } from '../jobs/counts.js';
 import { withDirectWaits } from '../jobs/names.js';
 import { nextSteps } from '../jobs/next-steps.js';
-import { stopSummary } from '../jobs/obstacles.js';
+import { findingFacts, stopSummary } from '../jobs/obstacles.js';
 import { hasEnded } from '../jobs/render.js';
 import type { Span } from '../output.js';
 import { type CommandFormatter, commandFormatterFor } from '../shell.js';
@@ -73,7 +73,8 @@ function nextStepsSection(job: JobView, formatCommand: CommandFormatter): Markup
   const obstacles = table('Obstacles', job.obstacles, {
     Obstacle: (obstacle) => withNote(obstacle.name, obstacle.reason),
     Resource: (obstacle) => withNote(obstacle.resource, obstacle.owner),
-    Detail: (obstacle) => obstacle.detail,
+    Detail: (obstacle) =>
+      html`${text(obstacle.detail)}${findingFacts(obstacle).map((fact) => withNote('', fact.join(': ')))}`,
   });
   return html`<section class="notice ${job.reason ? 'bad' : 'warn'}" aria-label="What to do"><h2>${text(headline)}</h2>
 ${nextAction && html`<p>${text(nextAction)}</p>`}

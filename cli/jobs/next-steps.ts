@@ -2,7 +2,7 @@ import type { StopReason } from '../../lib/deletion/model/job.js';
 import type { JobView } from '../../lib/deletion/queries/view.js';
 import { type Line, styled } from '../output.js';
 import type { CommandArgument, CommandFormatter, Placeholder } from '../shell.js';
-import { isInAddedResource, isUncataloguedTable } from './obstacles.js';
+import { isInAddedResource, isUncatalogued } from './obstacles.js';
 
 type Step = readonly [when: string, ...command: CommandArgument[]];
 
@@ -85,9 +85,9 @@ function attestStep(id: string, when: string, name: string | Placeholder): Step 
 
 function fixSteps({ deletionJobId: id, reason, obstacles, cancellable }: JobView): readonly Step[] {
   const resumeWithCatalog = ['resume', id, '--use-current-catalog'];
-  if (obstacles.some(isUncataloguedTable)) {
+  if (obstacles.some(isUncatalogued)) {
     return [
-      ['Add each table to resources or to noTenantData, and deploy. Then, to see what is still missing', 'doctor'],
+      ['Add each to resources or to noTenantData, and deploy. Then, to see what is still missing', 'doctor'],
       ['Once nothing is', ...resumeWithCatalog],
     ];
   }
@@ -97,9 +97,9 @@ function fixSteps({ deletionJobId: id, reason, obstacles, cancellable }: JobView
   return stepsByReason(id, cancellable)[reason as StopReason] ?? [];
 }
 
-/** None is offered while the catalog lacks a table. Its rows would stay, and it often causes the other obstacles. */
+/** None is offered while the catalog lacks a table or key shape. Its data would stay, and it often causes the other obstacles. */
 function attestSteps({ deletionJobId: id, obstacles }: JobView): Step[] {
-  if (obstacles.some(isUncataloguedTable)) return [];
+  if (obstacles.some(isUncatalogued)) return [];
   const names = obstacles.map(({ name }) => name);
   if (names.length > MAX_ATTEST_COMMANDS) {
     const when = 'Or, to attest that one obstacle is acceptable, which the certificate will list';

@@ -7,11 +7,23 @@ export type Finding =
   | { readonly status: 'locked'; readonly count: number; readonly until?: number }
   | { readonly status: 'unverifiable'; readonly why: string };
 
+/** What a finding shows of a store. Any of it may hold some tenant's id, so a job seals it. */
+export type FindingDetails = {
+  /** The keys of a resource that would cover it, but for those of the connection. */
+  readonly suggestion?: JsonObject;
+  readonly shape?: string;
+  readonly count?: number;
+  readonly examples?: readonly string[];
+};
+
+export function detailsOf({ suggestion, shape, count, examples }: FindingDetails): FindingDetails {
+  return { suggestion, shape, count, examples };
+}
+
 /** A driver's `Drift`, or what stands for it once it is sealed. */
-export type DriftFinding = {
+export type DriftFinding = FindingDetails & {
   readonly match: string;
   readonly why: string;
-  readonly suggestion?: JsonObject;
   readonly uncatalogued?: true;
   readonly catalogNamesOnly?: true;
   readonly sealed?: true;

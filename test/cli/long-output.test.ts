@@ -37,7 +37,8 @@ test('each of 150 uncatalogued tables gets one line to paste, and nobody is told
   ]);
   for (const text of [reveal, doctor]) {
     expect(text).toContain('drift: 150 tables are not in the catalog');
-    for (const table of linked) expect(text).toContain(`  { table: ${JSON.stringify(table)}, ${way} }\n`);
+    for (const table of linked)
+      expect(text).toContain(`: { kind: "postgres", table: ${JSON.stringify(table)}, ${way} }\n`);
     for (const table of unknown) expect(text).toContain(`  - { match: "postgres:${table}", reason: WHY }\n`);
     expect(text.split('\n').length).toBeLessThan(185);
     expect(text).not.toMatch(/attest/i);
@@ -45,7 +46,7 @@ test('each of 150 uncatalogued tables gets one line to paste, and nobody is told
   expect(widthOf(status)).toBeLessThanOrEqual(120);
   expect(status).not.toMatch(/attest|child_/i);
   expect(status).toMatch(
-    /150 tables.*closeout reveal .*noTenantData, and deploy.*closeout doctor.*closeout resume \S+ --use-current-catalog\n$/s,
+    /150 .* not in the catalog.*closeout reveal .*noTenantData, and deploy.*closeout doctor.*closeout resume \S+ --use-current-catalog\n$/s,
   );
 });
 

@@ -20,10 +20,9 @@ test('the lines that reveal prints for uncatalogued tables make a catalog that c
   expect(lines).toContain('drift: 62 tables are not in the catalog');
   expect(lines).not.toMatch(/attest/i);
 
-  const { column: _, ...connection } = projects;
-  const added = lines.match(/^ +\{ table: .*/gm).map((line, n) => [`added-${n}`, { ...connection, ...parse(line) }]);
+  const added = parse(lines.match(/^ +[\w-]+: \{ kind: .*/gm).join('\n'));
   const noTenantData = parse(lines.match(/^ +- \{ match: .*/gm).join('\n'));
-  world.deploy({ resources: { projects, ...Object.fromEntries(added) }, noTenantData });
+  world.deploy({ resources: { projects, ...added }, noTenantData });
   const job = await world.actAndDrain(blocked.deletionJobId, 'resume', { useCurrentCatalog: true });
   expect(job.state).toBe('VERIFIED');
   for (const name of children) expect(await db.sql(`TABLE ${name}`)).toEqual([{ project: 2 }]);

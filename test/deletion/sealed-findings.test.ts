@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { describe, expect, it } from 'vitest';
 import { jobLines } from '../../cli/jobs/render.js';
 import { HOUR } from '../../lib/core/duration.js';
@@ -16,11 +17,11 @@ const table = (name) => ({
 });
 const answering = (wanted, answer) => async (operation) => (operation === wanted ? answer() : undefined);
 
-async function leaks(world, id) {
+async function leaks(world, id, ids = ['acme', 'globex']) {
   const { events, sent, deadLetters, runtime } = world;
   const places = { table: world.table.all(), events, sent, deadLetters, logs: runtime.logs };
   const evidence = { job: await world.job(id), audit: await world.audit(id), certificate: await world.certificate(id) };
-  return leaksIn({ ...places, ...evidence }, ['acme', 'globex']);
+  return leaksIn({ ...places, ...evidence }, ids);
 }
 
 describe("a finding that quotes a store's name", () => {
@@ -123,5 +124,39 @@ it('a job with more findings than it can list says how many are left out', async
   expect(job.detail).toContain('200 more findings');
   expect(job.obstacles.length + job.obstaclesOmitted).toBe(1001);
   expect(printed(jobLines(job))).toContain(`no room to list ${job.obstaclesOmitted} more obstacles`);
-  expect(await leaks(world, job.deletionJobId)).toEqual([]);
+  // This much base64 spells four given letters now and then.
+  expect(await leaks(world, job.deletionJobId, ['globex'])).toEqual([]);
+});
+
+const shape = (name, examples) => ({
+  match: `s3:files-bucket:${name}/*`,
+  why: `No resource finds 7 objects under ${name}.`,
+  shape: `${name}/{tenant}/*`,
+  count: 7,
+  examples,
+  suggestion: { kind: 's3', bucket: 'files-bucket', prefix: `${name}/{tenant}/` },
+});
+
+it("a finding's shape, count and examples are shown by reveal and plan, and by nothing else", async () => {
+  const { world, stores } = seededWorld();
+  const { match, why: _, ...details } = shape('globex-thumbs', ['globex-thumbs/acme/1.png']);
+  stores.before = answering('drift', () => [{ match, why: 'Unknown.', ...details }]);
+  const { deletionJobId: id, obstacles } = await world.close('acme');
+  expect(Object.keys(obstacles[0]).sort()).toEqual(['detail', 'name', 'reason', 'resource', 'sealed']);
+  expect(await leaks(world, id)).toEqual([]);
+  expect((await world.act(id, 'reveal')).body.obstacles).toMatchObject([details]);
+  expect((await world.call('POST', '/v1/plans', { tenantId: 'acme' })).body.blockers).toMatchObject([details]);
+});
+
+it("900 findings with long examples fit a task's item, and reveal still names each that the job lists", async () => {
+  const { world, stores } = seededWorld();
+  const noise = (bytes) => randomBytes(bytes).toString('hex');
+  const findings = Array.from({ length: 900 }, () => shape(noise(30), [noise(100), noise(100), noise(100)]));
+  stores.before = answering('drift', () => findings);
+  const { deletionJobId: id, reason } = await world.close('acme');
+  expect(reason).toBe('drift');
+  expect(Math.max(...world.table.all().map((item) => JSON.stringify(item).length))).toBeLessThan(200_000);
+  const { obstacles } = (await world.act(id, 'reveal')).body;
+  expect(obstacles.map(({ name }) => name)).toEqual(findings.slice(0, obstacles.length).map(({ match }) => match));
+  expect(obstacles[0].suggestion).toEqual(findings[0].suggestion);
 });

@@ -1,6 +1,9 @@
 import { z } from '@hono/zod-openapi';
 import type { JsonObject } from '../../core/json.js';
 import { ID_RULES } from '../../core/tenant-id.js';
+import type { ResourceOutline } from '../../deletion/queries/outline.js';
+import type { ObstacleView } from '../../deletion/queries/view.js';
+import type { FindingDetails } from '../../tasks/evidence.js';
 
 export const timeField: z.ZodType<string> = z.iso.datetime();
 
@@ -37,13 +40,36 @@ export const jobParams: z.ZodObject<{ id: z.ZodString }> = z.object({
   id: z.string().regex(/^[\w-]{1,64}$/, 'must be the id of a deletion job'),
 });
 
+type Fields<Shape> = { readonly [Name in keyof Shape]-?: z.ZodOptional<z.ZodType<NonNullable<Shape[Name]>>> };
+
 /** What a job's obstacle and a plan's blocker both say of a finding. */
-export const findingFields: {
-  readonly uncatalogued: z.ZodOptional<z.ZodLiteral<true>>;
-  readonly suggestion: z.ZodOptional<z.ZodType<JsonObject>>;
-} = {
-  uncatalogued: z.literal(true).optional().describe('A table that is neither a resource nor in `noTenantData`.'),
+export const findingFields: Fields<Pick<ObstacleView, keyof FindingDetails | 'uncatalogued' | 'catalogLines'>> = {
+  uncatalogued: z
+    .literal(true)
+    .optional()
+    .describe('A table or key shape that no resource covers, and that `noTenantData` could declare.'),
+  shape: z.string().optional().describe('What its keys look like, such as `thumbs/{tenant}/*`.'),
+  count: z.int().optional().describe('How many items or rows were seen.'),
+  examples: z.array(z.string()).optional().describe('At most three keys, each cut to 200 characters.'),
   suggestion: (z.record(z.string(), z.unknown()) as z.ZodType<JsonObject>)
     .optional()
     .describe('The keys of a resource that would cover it, but for those of the connection.'),
+  catalogLines: z
+    .object({ resources: z.string().optional(), noTenantData: z.string().optional() })
+    .optional()
+    .describe('A line of YAML for each part of the catalog that could cover it. One of them is enough.'),
 };
+
+/** What a job and a plan both say of a resource. */
+export const outlineSchema: z.ZodObject<
+  { [Name in Exclude<keyof ResourceOutline, 'owner'>]: z.ZodType<ResourceOutline[Name]> } & Fields<
+    Pick<ResourceOutline, 'owner'>
+  >
+> = z.object({
+  name: z.string(),
+  kind: z.string(),
+  location: z.string(),
+  owner: z.string().optional(),
+  phase: z.enum(['primary', 'derived']),
+  waitsFor: z.array(z.string()),
+});

@@ -1,7 +1,7 @@
 import { z } from '@hono/zod-openapi';
 import { JOB_STATES, OBSTACLES, PHASES } from '../../deletion/model/job.js';
 import { type JobSummary, type JobView, type ObstacleView, RESOURCE_STATES } from '../../deletion/queries/view.js';
-import { findingFields, timeField as time } from './fields.js';
+import { findingFields, outlineSchema, timeField as time } from './fields.js';
 
 const summary = z.object({
   deletionJobId: z.uuid(),
@@ -31,13 +31,7 @@ const summary = z.object({
   nextAction: z.string().optional(),
 });
 
-const resource = z.object({
-  name: z.string(),
-  kind: z.string(),
-  location: z.string(),
-  owner: z.string().optional(),
-  phase: z.enum(['primary', 'derived']),
-  waitsFor: z.array(z.string()),
+const resource = outlineSchema.extend({
   state: z.enum(RESOURCE_STATES),
   deleted: z.int(),
   anonymised: z.int().optional(),

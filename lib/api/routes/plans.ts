@@ -2,20 +2,14 @@ import { z } from '@hono/zod-openapi';
 import { check, type Plan, type PlanDeps, plan } from '../../deletion/queries/plan.js';
 import { jsonBody, jsonReply } from '../http.js';
 import { defineRoute } from '../route.js';
-import { aliasesField, findingFields, tenantIdField } from './fields.js';
+import { aliasesField, findingFields, outlineSchema, tenantIdField } from './fields.js';
 
 const planSchema: z.ZodType<Plan> = z
   .object({
     catalogVersion: z.string(),
     eraseAfter: z.string(),
     resources: z.array(
-      z.object({
-        name: z.string(),
-        kind: z.string(),
-        location: z.string(),
-        owner: z.string().optional(),
-        phase: z.enum(['primary', 'derived']),
-        waitsFor: z.array(z.string()),
+      outlineSchema.extend({
         isolation: z.object({ enforcedBy: z.enum(['iam', 'query', 'your-code']), detail: z.string() }),
         count: z.int().optional(),
         shared: z.int().optional(),

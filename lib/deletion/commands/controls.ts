@@ -68,5 +68,5 @@ export async function reveal(deps: RequestDeps, request: JobRequest): Promise<Su
   // After a lost reply the job is read again, and may have finished since.
   checkHoldsIds(records.job);
   const { subject, cipher } = await openSubject(deps.vault, records.job);
-  return { ...subject, ...revealFindings(records, cipher) };
+  return { ...subject, ...revealFindings(records, cipher, await deps.currentCatalog()) };
 }

@@ -1,14 +1,13 @@
 import { deflateSync, inflateSync } from 'node:zlib';
-import type { JsonObject } from '../../core/json.js';
 import type { Cipher } from '../../core/ports.js';
+import type { FindingDetails } from '../../tasks/evidence.js';
 
-export type WholeFinding = {
+export type WholeFinding = FindingDetails & {
   /** The text that the job's records have in its place, before the label. */
   readonly summary: string;
   readonly text: string;
   /** A drift's real name. */
   readonly name?: string;
-  readonly suggestion?: JsonObject;
 };
 
 /** Whole findings, by id. */
@@ -19,8 +18,32 @@ export function findingId(cipher: Cipher, text: string): string {
   return cipher.digest(text).slice(0, 12);
 }
 
+/** A task's item of 400 KB also holds a cursor and the evidence of every target in its store. */
+const MAX_DEFLATED_BYTES = 64_000;
+
+function nameOnly({ summary, name }: WholeFinding): WholeFinding {
+  return { summary, name, text: `${summary} The job had no room for more. To see it, run closeout plan.` };
+}
+
+/** The box, and then ever less of it: examples go first, and names last. */
+function* abridgements(box: Box): Generator<Box> {
+  const findings = Object.entries(box);
+  yield box;
+  const brief = findings.map(([id, finding]) => [id, { ...finding, examples: undefined }] as const);
+  for (let kept = brief.length; kept > 0; kept >>= 1) {
+    yield Object.fromEntries(brief.map(([id, finding], at) => [id, at < kept ? finding : nameOnly(finding)]));
+  }
+  for (let kept = brief.length; ; kept >>= 1) {
+    yield Object.fromEntries(brief.slice(0, kept).map(([id, finding]) => [id, nameOnly(finding)]));
+  }
+}
+
 export function sealBox(cipher: Cipher, box: Box): string {
-  return cipher.seal(deflateSync(JSON.stringify(box)).toString('base64'));
+  const boxes = abridgements(box);
+  for (;;) {
+    const deflated = deflateSync(JSON.stringify(boxes.next().value));
+    if (deflated.length <= MAX_DEFLATED_BYTES) return cipher.seal(deflated.toString('base64'));
+  }
 }
 
 /** Empty if it was sealed under a key that the job has dropped, as it does before a late replay. */

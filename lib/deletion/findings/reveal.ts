@@ -1,9 +1,12 @@
+import type { Catalog } from '../../catalog/catalog.js';
 import type { Cipher } from '../../core/ports.js';
+import { detailsOf } from '../../tasks/evidence.js';
 import type { Job, Obstacle } from '../model/job.js';
 import { stopOf } from '../model/stage.js';
 import { type ObstacleView, obstacleView } from '../queries/view.js';
 import type { JobRecords } from '../records.js';
 import { type Box, findingId, openBox } from './box.js';
+import { withCatalogLines } from './catalog-lines.js';
 import { idInSealedName, labelled, labelsIn } from './labels.js';
 
 export interface RevealedFindings {
@@ -24,11 +27,17 @@ function wholeText(box: Box, text: string): string {
 }
 
 function wholeObstacle(box: Box, obstacle: Obstacle): Obstacle {
-  const { name = obstacle.name, suggestion = obstacle.suggestion } = box[idInSealedName(obstacle.name) ?? ''] ?? {};
-  return { ...obstacle, name, suggestion, detail: wholeText(box, obstacle.detail) };
+  const whole = box[idInSealedName(obstacle.name) ?? ''];
+  const { name } = whole ?? obstacle;
+  return {
+    ...obstacle,
+    ...detailsOf(whole ?? obstacle),
+    name: name ?? obstacle.name,
+    detail: wholeText(box, obstacle.detail),
+  };
 }
 
-export function revealFindings({ job, tasks }: JobRecords, cipher: Cipher): RevealedFindings {
+export function revealFindings({ job, tasks }: JobRecords, cipher: Cipher, catalog: Catalog): RevealedFindings {
   const boxes = [...tasks.values()].flatMap(({ results, fault }) => [results.sealed, fault?.sealed]);
   const box: Box = Object.fromEntries(boxes.flatMap((sealed) => Object.entries(openBox(cipher, sealed))));
   const drift = [...tasks.values()].flatMap(({ results }) =>
@@ -40,7 +49,12 @@ export function revealFindings({ job, tasks }: JobRecords, cipher: Cipher): Reve
   });
   const { obstacles, obstaclesOmitted } = stopOf(job) ?? {};
   return {
-    obstacles: obstacles?.map((obstacle) => obstacleView(wholeObstacle(box, obstacle))),
+    obstacles:
+      obstacles &&
+      withCatalogLines(
+        obstacles.map((obstacle) => obstacleView(wholeObstacle(box, obstacle))),
+        catalog,
+      ),
     obstaclesOmitted,
     sealedNames: names.length > 0 ? Object.fromEntries(names) : undefined,
   };

@@ -3,7 +3,7 @@ import type { Fault } from '../../core/errors.js';
 import type { Cipher } from '../../core/ports.js';
 import { hasStoreNames, unmarked } from '../../core/store-names.js';
 import { digestOf } from '../../evidence/audit.js';
-import type { DriftFinding, Evidence, Results } from '../../tasks/evidence.js';
+import { type DriftFinding, detailsOf, type Evidence, type Results } from '../../tasks/evidence.js';
 import { SealedFault, type Work } from '../../tasks/runner.js';
 import type { Job } from '../model/job.js';
 import { attested } from '../model/stage.js';
@@ -85,11 +85,13 @@ class Sealer {
   private drift(finding: DriftFinding, target: string): DriftFinding {
     if (finding.sealed || finding.catalogNamesOnly) return finding;
     const { cipher, catalog, job } = this.context;
-    const { match, why, suggestion, uncatalogued } = finding;
+    const { match, why, uncatalogued } = finding;
     const id = findingId(cipher, match);
-    const what = uncatalogued ? 'a table that is not in the catalog' : 'data that the catalog does not cover';
+    const what = uncatalogued
+      ? 'a table or key shape that is not in the catalog'
+      : 'data that the catalog does not cover';
     const summary = `The store of ${target} has ${what}.`;
-    this.added[id] = { summary, text: unmarked(why), name: match, suggestion };
+    this.added[id] = { summary, text: unmarked(why), name: match, ...detailsOf(finding) };
     const kind = catalog.targets.find((each) => each.id === target)?.config.kind ?? 'store';
     return {
       // A job from before findings were sealed may have attested the real name, and that must still hold.

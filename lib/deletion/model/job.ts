@@ -1,9 +1,9 @@
 import type { ChainHead } from '../../core/chain-head.js';
 import type { ErrorClass } from '../../core/errors.js';
-import type { JsonObject } from '../../core/json.js';
 import type { TenantRef } from '../../core/ports.js';
 import type { LedgerBlock } from '../../settlement/closing.js';
 import type { Key } from '../../table/table.js';
+import type { FindingDetails } from '../../tasks/evidence.js';
 
 /** What the API shows. `stateOf` derives it, and no decision is stored as a state. */
 export const JOB_STATES = [
@@ -23,7 +23,7 @@ export type Phase = (typeof PHASES)[number];
 export const OBSTACLES = ['unverifiable', 'unproven', 'drift', 'locked', 'refused', 'retries-exhausted'] as const;
 
 /** A finding that keeps a job from VERIFIED, and that a person may attest by its name. */
-export type Obstacle = {
+export type Obstacle = FindingDetails & {
   readonly reason: (typeof OBSTACLES)[number];
   readonly name: string;
   readonly target: string;
@@ -31,10 +31,8 @@ export type Obstacle = {
   readonly added?: true;
   readonly owner?: string;
   readonly detail: string;
-  /** A table that no resource names, and that `noTenantData` does not declare. */
+  /** A table or key shape that no resource covers, and that `noTenantData` does not declare. */
   readonly uncatalogued?: true;
-  /** The keys of a resource that would cover it, but for those of the connection. */
-  readonly suggestion?: JsonObject;
 };
 
 export type StopReason =

@@ -3,7 +3,7 @@ import type { Catalog, Target } from '../../catalog/catalog.js';
 import { isoTime } from '../../core/clock.js';
 import { durationMs, formatDuration } from '../../core/duration.js';
 import { digestOf } from '../../evidence/audit.js';
-import type { DriftFinding, Evidence } from '../../tasks/evidence.js';
+import { type DriftFinding, detailsOf, type Evidence } from '../../tasks/evidence.js';
 import type { Job, Obstacle } from './job.js';
 import type { EraseOrder } from './order.js';
 import type { ScopedTarget } from './scope.js';
@@ -86,10 +86,10 @@ function blindSpotsIn(
   const drift = results.flatMap((seen) =>
     driftIn(seen, catalog, now)
       .filter((each) => ignoreReason(catalog, each, now) === undefined && !attested(job, 'drift', each.match))
-      .map(({ match, why, uncatalogued, suggestion }) => ({
-        ...obstacleAt(seen.target, 'drift', why, match),
-        uncatalogued,
-        suggestion,
+      .map((finding) => ({
+        ...obstacleAt(seen.target, 'drift', finding.why, finding.match),
+        uncatalogued: finding.uncatalogued,
+        ...detailsOf(finding),
       })),
   );
   // Resources that share a store all see its drift.

@@ -37,7 +37,7 @@ function stopFor(reason: StopReason, detail: string, target?: Target): Stop {
 function nextActionFor(obstacles: readonly [Obstacle, ...Obstacle[]]): string {
   const [{ reason, name }] = obstacles;
   const action = obstacles.some(({ uncatalogued }) => uncatalogued)
-    ? "Add a resource for each table that the catalog lacks, or list it in noTenantData if it holds no tenant's data. Then deploy, and resume the job with the current catalog."
+    ? "Add a resource for each table or key shape that the catalog lacks, or list it in noTenantData if it holds no tenant's data. Then deploy, and resume the job with the current catalog."
     : `${STOP_RULES[reason].remediation} Or attest ${name}, which the certificate will list.`;
   return obstacles.some(({ detail }) => labelsIn(detail).length > 0) ? `${HOW_TO_READ} ${action}` : action;
 }

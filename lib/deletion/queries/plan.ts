@@ -1,7 +1,6 @@
 import type { Catalog } from '../../catalog/catalog.js';
 import { isoTime } from '../../core/clock.js';
 import { formatDuration } from '../../core/duration.js';
-import type { JsonObject } from '../../core/json.js';
 import type { RemoteFunction } from '../../core/ports.js';
 import { ledgerOutlook } from '../../settlement/outlook.js';
 import type { Subject } from '../../stores/shared/template.js';
@@ -12,15 +11,18 @@ import { checkAliases } from '../commands/claim-aliases.js';
 import type { RequestDeps } from '../commands/command.js';
 import { brakeStatus } from '../commands/pause.js';
 import { checkIds, type DeletionRequest } from '../commands/request.js';
+import { withCatalogLines } from '../findings/catalog-lines.js';
 import { eraseAfterFrom } from '../model/accept.js';
 import type { Stop } from '../model/job.js';
 import { FOUND_NOWHERE, HELD, ledgerStop, PROTECTED, pauseStop } from '../model/stops.js';
-import { obstacleView } from './view.js';
+import { type ObstacleView, obstacleView } from './view.js';
 
 export interface PlanDeps extends RequestDeps {
   /** Only the verifier can reach the stores. */
   readonly verifier: RemoteFunction;
 }
+
+export type Blocker = Partial<Omit<ObstacleView, 'reason'>> & { readonly reason: string; readonly detail: string };
 
 export interface Plan {
   readonly catalogVersion: string;
@@ -36,15 +38,7 @@ export interface Plan {
     readonly approvedBy?: string;
   }[];
   /** What would stop a job today. The reasons are those of a stopped job. */
-  readonly blockers: readonly {
-    readonly reason: string;
-    readonly detail: string;
-    readonly name?: string;
-    readonly resource?: string;
-    readonly owner?: string;
-    readonly uncatalogued?: true;
-    readonly suggestion?: JsonObject;
-  }[];
+  readonly blockers: readonly Blocker[];
 }
 
 function exceptionsIn({ resources, exceptions, settlement }: Catalog): Plan['exceptions'] {
@@ -76,7 +70,10 @@ async function planFor(deps: PlanDeps, subject: Subject | undefined, stops: read
     eraseAfter: isoTime(eraseAfterFrom(deps.clock.now(), catalog)),
     resources,
     exceptions: exceptionsIn(catalog),
-    blockers: [...all.map(({ reason, detail }) => ({ reason, detail })), ...obstacles.map(obstacleView)],
+    blockers: [
+      ...all.map(({ reason, detail }) => ({ reason, detail })),
+      ...withCatalogLines(obstacles.map(obstacleView), catalog),
+    ],
   };
 }
 

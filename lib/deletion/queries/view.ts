@@ -4,6 +4,7 @@ import { isoTime, optionalIsoTime } from '../../core/clock.js';
 import { formatDuration } from '../../core/duration.js';
 import { unmarked } from '../../core/store-names.js';
 import type { CertifiedException } from '../../evidence/certificate.js';
+import type { CatalogLines } from '../findings/catalog-lines.js';
 import { labelsIn } from '../findings/labels.js';
 import { loadJobCatalog } from '../job-catalog.js';
 import { certified } from '../model/certify.js';
@@ -27,17 +28,11 @@ import {
 } from '../model/stage.js';
 import type { DeletionDeps } from '../ports.js';
 import type { JobRecords } from '../records.js';
+import { outlineOf, type ResourceOutline } from './outline.js';
 
 export const RESOURCE_STATES = ['pending', 'erasing', 'erased', 'retrying', 'stopped', 'verified', 'excepted'] as const;
 
-export interface ResourceView {
-  /** The resource's name in the catalog, or `name@replica`. */
-  readonly name: string;
-  readonly kind: string;
-  readonly location: string;
-  readonly owner?: string;
-  readonly phase: 'primary' | 'derived';
-  readonly waitsFor: readonly string[];
+export interface ResourceView extends ResourceOutline {
   readonly state: (typeof RESOURCE_STATES)[number];
   readonly deleted: number;
   /** Under `set`: the items that were overwritten, and stay. */
@@ -61,6 +56,8 @@ export type ObstacleView = Omit<Obstacle, 'target' | 'added'> & {
   readonly resource: string;
   /** Its name or its detail stands for one that quotes a store's names, which `reveal` shows. */
   readonly sealed?: true;
+  /** Only in a plan, and from `reveal`. */
+  readonly catalogLines?: CatalogLines;
 };
 
 /** A job without its resources, as lists show it. Times are ISO 8601, in UTC. */
@@ -177,12 +174,7 @@ function resourceState(job: Job, target: Target, assignment: Assignment | undefi
 function resourceView({ job, tasks }: JobRecords, order: EraseOrder, target: Target): ResourceView {
   const evidence = evidenceOf({ tasks }, target);
   return {
-    name: target.id,
-    kind: target.config.kind,
-    location: target.place.location,
-    owner: target.config.owner,
-    phase: order.phaseOf(target),
-    waitsFor: target.waitsFor,
+    ...outlineOf(target, order),
     state: resourceState(job, target, assignmentOf(tasks, target)),
     ...countsOf(target, evidence),
     alreadyAbsent: evidence.alreadyAbsent,
