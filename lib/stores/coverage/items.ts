@@ -14,6 +14,8 @@ export interface Item {
   readonly fields?: readonly Field[];
   /** An earlier part of it has been given, so it is not counted again. */
   readonly isContinued?: true;
+  /** It holds nothing but its key, as the marker of a folder does, so it is searched and needs no declaration. */
+  readonly isNameOnly?: boolean;
 }
 
 /** It passes if some key or field of that name fits the template. */

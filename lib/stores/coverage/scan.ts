@@ -123,7 +123,7 @@ class Scanner {
     if (fits.length > 0) tally.fitted++;
     if (standing === 'declared') tally.declared++;
     for (const resource of owners) tally.own[resource] = (tally.own[resource] ?? 0) + 1;
-    if (this.source.namesOnly) return;
+    if (this.source.namesOnly || item.isNameOnly) return;
     if (fits.some(({ rule }) => keepsItem(rule))) remember(tally.kept, this.nameOf(item), MAX_KEPT_SHAPES);
 
     if (standing === 'unaccounted' && !this.searcher.mayHaveBeenChanged(judged)) {

@@ -27,6 +27,7 @@ export type Version = Entry & {
   /** The newest of its key. */
   readonly isCurrent: boolean;
   readonly modifiedAt: number;
+  readonly isEmpty?: boolean;
 };
 
 /** Deleting such a version could let the product read an older one of its key again. */
@@ -114,12 +115,13 @@ export class Bucket {
     });
     const reply = await this.client.send(command, { abortSignal }).catch((error) => this.explainDenial(error));
     const entry = (key?: string, id?: string): Entry => ({ key: decodeKey(key, reply.EncodingType), id: id || 'null' });
-    const read = (listed: typeof reply.DeleteMarkers, isDeleteMarker: boolean): Version[] =>
-      (listed ?? []).map(({ Key, VersionId, IsLatest, LastModified }) => ({
+    const read = (listed: typeof reply.Versions, isDeleteMarker: boolean): Version[] =>
+      (listed ?? []).map(({ Key, VersionId, IsLatest, LastModified, Size }) => ({
         ...entry(Key, VersionId),
         isDeleteMarker,
         isCurrent: IsLatest === true,
         modifiedAt: Number(LastModified),
+        isEmpty: !Size,
       }));
     return {
       items: [...read(reply.Versions, false), ...read(reply.DeleteMarkers, true)].filter((item) => !isAt(item, after)),

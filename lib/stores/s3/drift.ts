@@ -1,7 +1,5 @@
-import { fitsAnyTenant, stemOf, strayKeyDrift } from '../shared/key-shapes.js';
-import { aroundLink, sharedPrefix } from '../shared/template.js';
 import type { Drift, StoreContext } from '../store.js';
-import { type Bucket, LAST_CHARACTER, PAGE } from './bucket.js';
+import type { Bucket } from './bucket.js';
 import { type Copy, copiesOf, type S3Config } from './kind.js';
 import type { Selection } from './selection.js';
 
@@ -36,26 +34,4 @@ export async function unnamedReplicas(
     match: `s3:${name}`,
     why: `${copy.bucket} replicates to ${name}, where no resource covers ${copy.template}. Add that bucket to replicas.`,
   }));
-}
-
-export async function strayKeys(
-  bucket: Bucket,
-  { copy, start }: Selection,
-  context: Context,
-  signal: AbortSignal,
-): Promise<Drift[]> {
-  const shared = sharedPrefix(copy.template);
-  const stem = aroundLink(stemOf(copy.template), context.subject).before;
-  // The samples are the start of the bucket's shared part, and this tenant's keys on either side of its own.
-  const samples = [await bucket.versions(shared, undefined, PAGE, signal)];
-  if (stem !== shared) {
-    samples.push(await bucket.versions(stem, undefined, PAGE, signal));
-    samples.push(await bucket.versions(stem, { key: start + LAST_CHARACTER }, PAGE, signal));
-  }
-  const locators = copiesIn(copy.bucket, context).map((named) => fitsAnyTenant(named, context.tenantIds));
-  const strays = samples
-    .flatMap(({ items }) => items.map(({ key }) => key))
-    // The console makes an empty object for each folder on the way down to a prefix.
-    .filter((key) => !key.endsWith('/') && !locators.some((fits) => fits(key)));
-  return strayKeyDrift({ store: `s3:${copy.bucket}`, template: copy.template, strays }, context);
 }

@@ -1,12 +1,10 @@
 import { inParallel } from '../../core/in-parallel.js';
 import type { Values } from '../links.js';
-import { fitsAnyTenant } from '../shared/key-shapes.js';
 import { absentUnlessLocked, type Locks, withLocks } from '../shared/locks.js';
-import { sharedPrefix } from '../shared/template.js';
 import { asInspection } from '../shared/unverifiable.js';
 import type { Inspection, Inspector, StoreContext } from '../store.js';
 import { Bucket, type Entry, PAGE, REQUESTS_IN_FLIGHT, type Version } from './bucket.js';
-import { strayKeys, unnamedReplicas } from './drift.js';
+import { unnamedReplicas } from './drift.js';
 import type { S3Config } from './kind.js';
 import { LinkedLister } from './linked-lister.js';
 import { Selection } from './selection.js';
@@ -29,7 +27,7 @@ interface VersionPage {
 const MAX_LINKED_PAGE = 10 * PAGE;
 
 export function s3Inspector(context: StoreContext<S3Config>): Inspector {
-  const { tenantIds, clock } = context;
+  const { clock } = context;
   const selection = new Selection(context);
   const { copy, claims } = selection;
   const bucket = new Bucket(context, 'inspect', copy.bucket);
@@ -119,23 +117,7 @@ export function s3Inspector(context: StoreContext<S3Config>): Inspector {
       return { count: claims.foundOnlyByLink(versions).length, next };
     },
 
-    async probe(cursor, signal) {
-      const fits = fitsAnyTenant(copy, tenantIds);
-      const shared = sharedPrefix(copy.template);
-      // Keys of other shapes may fill many pages before the first that fits, so try the likeliest place first.
-      if (cursor === undefined && selection.start !== shared) {
-        const own = await bucket.versions(selection.start, undefined, 1, signal);
-        if (own.items.some(({ key }) => fits(key))) return { status: 'proven' };
-      }
-      const { items, next } = await bucket.versions(shared, cursor as Entry | undefined, PAGE, signal);
-      if (items.some(({ key }) => fits(key))) return { status: 'proven' };
-      return next ? { status: 'unfinished', next } : { status: 'unproven' };
-    },
-
-    drift: async (signal) => [
-      ...(await unnamedReplicas(bucket, selection, context, signal)),
-      ...(await strayKeys(bucket, selection, context, signal)),
-    ],
+    drift: (signal) => unnamedReplicas(bucket, selection, context, signal),
     close: async () => bucket.close(),
   };
 }

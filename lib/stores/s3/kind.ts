@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import { iamLiteral, type Statement } from '../../core/iam.js';
 import {
-  type Access,
   type CommonConfig,
   type ConfigProblem,
   commonFields,
@@ -16,7 +15,7 @@ import {
 } from '../kind.js';
 import { stemOf } from '../shared/key-shapes.js';
 import { policyPattern, policyPatternProblems } from '../shared/policy-pattern.js';
-import { aroundLink, linkIn, parseTemplate, type Subject, sharedPrefix } from '../shared/template.js';
+import { aroundLink, linkIn, parseTemplate, type Subject } from '../shared/template.js';
 
 /** What it leaves out is as for the original. */
 export interface S3Replica {
@@ -95,17 +94,22 @@ function urlProblems({ field, template }: Locator): ConfigProblem[] {
   return start ? [{ field, message: `must be only a key or its start, not a URL or an ARN. Remove ${start}` }] : [];
 }
 
-function folderProblems({ field, template, match }: Locator): ConfigProblem[] {
-  const message = 'ends in /, so it would match the marker of a folder and nothing in it. Use prefix instead';
-  return match === 'exact' && template.endsWith('/') ? [{ field, message }] : [];
+/** The marker of a folder may be erased by itself where other resources erase what is in the folder. */
+function folderProblems({ field, template, match, space }: Locator, peers: readonly Locator[]): ConfigProblem[] {
+  if (match !== 'exact' || !template.endsWith('/')) return [];
+  if (peers.some((peer) => peer.space === space && peer.template !== template && peer.template.startsWith(template)))
+    return [];
+  return [
+    { field, message: 'ends in /, so it would match the marker of a folder and nothing in it. Use prefix instead' },
+  ];
 }
 
 const BOTH = 'cannot be used with prefix. Make two resources';
 
-function problems(config: S3Config): ConfigProblem[] {
+function problems(config: S3Config, peers: Readonly<Record<string, S3Config>>): ConfigProblem[] {
   const found = locators(config).flatMap((locator) => [
     ...urlProblems(locator),
-    ...folderProblems(locator),
+    ...folderProblems(locator, Object.values(peers).flatMap(locators)),
     ...policyPatternProblems(locator),
   ]);
   if (!config.prefix && !config.key) {
@@ -128,19 +132,18 @@ function problems(config: S3Config): ConfigProblem[] {
   return found;
 }
 
-/** What the session may send as a listing's prefix, as an IAM pattern. Empty if it may list the whole bucket. */
-function listablePattern({ template, match }: Copy, access: Access, subject: Subject): string {
-  // The inspector's probe and its sample for drift range over every tenant's keys.
-  const start = access === 'erase' ? aroundLink(template, subject).before : sharedPrefix(template);
-  const isOneKey = access === 'erase' && match === 'exact' && !linkIn(template);
-  return start && `${iamLiteral(start)}${isOneKey ? '' : '*'}`;
+/** What the eraser may send as a listing's prefix, as an IAM pattern. Empty if it may list the whole bucket. */
+function listablePattern({ template, match }: Copy, subject: Subject): string {
+  const { before } = aroundLink(template, subject);
+  return before && `${iamLiteral(before)}${match === 'exact' && !linkIn(template) ? '' : '*'}`;
 }
 
 function statements(config: S3Config, { place, access, home, subject }: GrantRequest): Statement[] {
   const copy = copyAt(config, place);
   const bucketArn = `arn:${home.partition}:s3:::${copy.bucket}`;
   const erases = access === 'erase';
-  const listable = subject && listablePattern(copy, access, subject);
+  // Coverage lists the whole bucket.
+  const listable = erases && subject && listablePattern(copy, subject);
   return [
     {
       actions: ['s3:ListBucketVersions'],
@@ -211,6 +214,9 @@ export const s3Kind: Kind<S3Config> = {
     replicas: 'The buckets that it replicates to, each of which is erased and verified too.',
   },
   defaultRate: undefined,
+  // A listing of 1,000 versions costs $0.005 for a thousand requests in us-east-1.
+  reads: { dollarsPerMillion: 0.005 },
+  scanScope: (config, place) => ({ bucket: copyAt(config, place).bucket }),
   problems,
   locators,
   isInStore: (_config, { space }, store) => space === store,

@@ -7,7 +7,7 @@ import { DAY } from '../../../lib/core/duration.js';
 import { s3Kind } from '../../../lib/stores/s3/kind.js';
 import { sessionFor, without } from '../aws-access.js';
 import { conformance } from '../conformance.js';
-import { drift, erase, HOME, inspect, NEVER, probe, subjectOf, withEraser } from '../harness.js';
+import { drift, erase, HOME, inspect, NEVER, subjectOf, withEraser } from '../harness.js';
 import { createBucket, s3Fixture, times } from './fixture.js';
 
 conformance('a versioned bucket', () => s3Fixture());
@@ -414,25 +414,6 @@ describe('replicas', () => {
 
     await replicateTo(store.bucket, replica, 'logs/');
     expect(await naming([])).toEqual([]);
-  });
-});
-
-describe('the survey', () => {
-  test('does not prove a misspelt prefix', async () => {
-    const store = await s3Fixture({ config: { prefix: 'tenants/{tenant}/uplaods/' } });
-    await store.bucket.put('tenants/acme/uploads/a');
-    expect(await probe(store, 'acme')).toBe('unproven');
-  });
-
-  test('reports keys beside the prefix by their shape, unless another resource finds them', async () => {
-    const store = await s3Fixture({ config: { prefix: 'tenants/{tenant}/uploads/' } });
-    for (const key of ['acme/', 'acme/uploads/a', 'acme/zips/private']) await store.bucket.put(`tenants/${key}`);
-
-    const found = await drift(store, 'acme');
-    expect(found).toMatchObject([{ match: `s3:${store.bucket.name}:tenants/{tenant}/*` }]);
-    expect(JSON.stringify(found)).not.toMatch(/acme|zips|private/);
-    const peers = { zips: { ...store.config, prefix: 'tenants/{tenant}/zips/' } };
-    expect(await drift(store, 'acme', { peers })).toEqual([]);
   });
 });
 

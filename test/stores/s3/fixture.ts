@@ -1,14 +1,48 @@
 import { randomUUID } from 'node:crypto';
+import { DynamoDB } from '@aws-sdk/client-dynamodb';
 import { S3 } from '@aws-sdk/client-s3';
 import pMap from 'p-map';
+import { inBatches } from '../../../lib/core/batches.js';
 import { refusals, wiredAccess } from '../aws-access.js';
 
 const client = new S3({});
 
 export const times = (count, work) => pMap(Array(count).keys(), work, { concurrency: 8 });
 
-export async function createBucket({ versioned = true, locking = false } = {}) {
-  const Bucket = `bucket-${randomUUID()}`;
+export const keysIn = async ({ bucket }) => (await bucket.contents()).map(({ Key }) => Key).sort();
+export const putAll = ({ bucket }, keys) => times(keys.length, (n) => bucket.put(keys[n]));
+
+/** Delete markers, which can be made a thousand at a time. */
+export async function markAll({ bucket }, keys) {
+  for (const batch of inBatches(keys, 1000)) {
+    await bucket.send('deleteObjects', { Delete: { Objects: batch.map((Key) => ({ Key })), Quiet: true } });
+  }
+}
+
+/** The resource of a new table that has one item, with a field `path`, for each `[tenant, path]`. */
+export async function createRows(rows) {
+  const dynamo = new DynamoDB({});
+  const TableName = randomUUID();
+  await dynamo.createTable({
+    TableName,
+    BillingMode: 'PAY_PER_REQUEST',
+    AttributeDefinitions: ['pk', 'sk'].map((AttributeName) => ({ AttributeName, AttributeType: 'S' })),
+    KeySchema: [
+      { AttributeName: 'pk', KeyType: 'HASH' },
+      { AttributeName: 'sk', KeyType: 'RANGE' },
+    ],
+  });
+  for (const [n, [pk, path]] of rows.entries()) {
+    await dynamo.putItem({ TableName, Item: { pk: { S: pk }, sk: { S: `row-${n}` }, path: { S: path } } });
+  }
+  return { kind: 'dynamodb', table: TableName, partitionKey: '{tenant}' };
+}
+
+export async function createBucket({
+  versioned = true,
+  locking = false,
+  name: Bucket = `bucket-${randomUUID()}`,
+} = {}) {
   const send = (method, input = {}) => client[method]({ Bucket, ...input });
   const setVersioning = (Status) => send('putBucketVersioning', { VersioningConfiguration: { Status } });
   await send('createBucket', { ObjectLockEnabledForBucket: locking || undefined });

@@ -1,15 +1,13 @@
-import { createHash, randomUUID } from 'node:crypto';
-import { DynamoDB } from '@aws-sdk/client-dynamodb';
+import { createHash } from 'node:crypto';
 import { DeleteObjectCommand, ListObjectVersionsCommand, S3Client } from '@aws-sdk/client-s3';
 import { describe, expect, test } from 'vitest';
-import { inBatches } from '../../../lib/core/batches.js';
 import { DAY } from '../../../lib/core/duration.js';
 import { s3Kind } from '../../../lib/stores/s3/kind.js';
 import { realWorld } from '../../support/real-world.js';
 import { sessionFor } from '../aws-access.js';
 import { conformance } from '../conformance.js';
-import { countShared, drift, erase, HOME, inspect, NEVER, probe, stored, subjectOf, withEraser } from '../harness.js';
-import { createBucket, s3Fixture, times } from './fixture.js';
+import { countShared, erase, HOME, inspect, NEVER, stored, subjectOf, withEraser } from '../harness.js';
+import { createBucket, createRows, keysIn, markAll, putAll, s3Fixture } from './fixture.js';
 
 const ABSENT = { status: 'absent' };
 const present = (count) => ({ status: 'present', count });
@@ -18,15 +16,6 @@ const isListing = ({ query }) => 'versions' in query;
 const isBatch = ({ query }) => 'delete' in query;
 
 const byKey = (key, options = {}) => s3Fixture({ ...options, config: { prefix: undefined, key, ...options.config } });
-const keysIn = async ({ bucket }) => (await bucket.contents()).map(({ Key }) => Key).sort();
-const putAll = ({ bucket }, keys) => times(keys.length, (n) => bucket.put(keys[n]));
-
-/** Delete markers, which can be made a thousand at a time. */
-async function markAll({ bucket }, keys) {
-  for (const batch of inBatches(keys, 1000)) {
-    await bucket.send('deleteObjects', { Delete: { Objects: batch.map((Key) => ({ Key })), Quiet: true } });
-  }
-}
 
 /** Each tenant's link has the values that were seeded for it. `pathsOf` gives an item's value and its key. */
 async function linkedFixture(config, pathsOf) {
@@ -63,16 +52,13 @@ conformance('linked prefixes', () =>
 );
 
 describe('an exact key', () => {
-  test('with many versions is erased in bounded pages, and proves its locator', async () => {
+  test('with many versions is erased in bounded pages', async () => {
     const store = await byKey('e/{tenant}');
-    expect(await probe(store, 'acme')).toBe('unproven');
     await putAll(store, [...Array(30).fill('e/acme'), 'e/acm', 'e/acme2']);
     const { deleted, sizes } = await erase(store, 'acme', { limit: 7 });
     expect(deleted).toBe(30);
     expect(Math.max(...sizes)).toBeLessThanOrEqual(8);
     expect(await keysIn(store)).toEqual(['e/acm', 'e/acme2']);
-    expect(await probe(store, 'acme')).toBe('proven');
-    expect(await drift(store, 'acme')).toEqual([]);
   });
 
   test.each([
@@ -290,17 +276,6 @@ describe('safeguards, through a link', () => {
     expect(await keysIn({ bucket: replica })).toEqual(['theirs']);
   });
 
-  test('only a key that fits the fixed text proves the locator, and linked keys are not drift', async () => {
-    const store = await byKey('t/{blobs.key}.pdf');
-    await putAll(store, ['t/acme/uploads/a']);
-    expect(await probe(store, 'acme')).toBe('unproven');
-    await putAll(store, ['t/acme/a.pdf']);
-    expect(await probe(store, 'acme')).toBe('proven');
-    const direct = { ...store, config: { kind: 's3', bucket: store.bucket.name, prefix: 't/{tenant}/uploads/' } };
-    expect(await drift(direct, 'acme', { peers: { files: store.config } })).toEqual([]);
-    expect(await drift(store, 'acme', { peers: { uploads: direct.config } })).toEqual([]);
-  });
-
   test.each([
     ['e/{tenant}.zip', 'iam', 'e/acme.zip2'],
     ['t/{tenant}/{blobs.key}', 'iam', 't/acme2/a'],
@@ -323,17 +298,6 @@ describe('safeguards, through a link', () => {
 });
 
 test('a whole job erases the objects that a table points at, and leaves one that is shared', async () => {
-  const dynamo = new DynamoDB({});
-  const TableName = randomUUID();
-  await dynamo.createTable({
-    TableName,
-    BillingMode: 'PAY_PER_REQUEST',
-    AttributeDefinitions: ['pk', 'sk'].map((AttributeName) => ({ AttributeName, AttributeType: 'S' })),
-    KeySchema: [
-      { AttributeName: 'pk', KeyType: 'HASH' },
-      { AttributeName: 'sk', KeyType: 'RANGE' },
-    ],
-  });
   const store = await byKey('{blobs.path}');
   const rows = [
     ['acme', 'mine'],
@@ -341,11 +305,9 @@ test('a whole job erases the objects that a table points at, and leaves one that
     ['acme2', 'both'],
     ['acme2', 'theirs'],
   ];
-  for (const [pk, path] of rows)
-    await dynamo.putItem({ TableName, Item: { pk: { S: pk }, sk: { S: path }, path: { S: path } } });
+  const blobs = await createRows(rows);
   await putAll(store, ['both', 'mine', 'theirs']);
 
-  const blobs = { kind: 'dynamodb', table: TableName, partitionKey: '{tenant}' };
   const files = { kind: 's3', bucket: store.bucket.name, key: '{blobs.path}' };
   const job = await (await realWorld({ resources: { blobs, files } })).close('acme');
   expect(job).toMatchObject({ state: 'VERIFIED', resources: [{ deleted: 2 }, { deleted: 1, shared: 1 }] });
