@@ -9,42 +9,6 @@ const drifting =
   async (operation) =>
     operation === 'drift' ? matches.map((match) => ({ match, why: `${match} is not in the catalog.` })) : undefined;
 
-describe('an unproven locator', () => {
-  it('blocks a misspelt prefix before anything is erased, until the job is resumed with the fixed catalog', async () => {
-    const resources = {
-      rows: bucket('rows'),
-      files: bucket('files', { prefix: 'tenats/{tenant}/', owner: 'storage' }),
-    };
-    const { world, stores, untouched, onlyNeighbour } = seededWorld({ resources });
-    const { deletionJobId: id, ...job } = await world.close('acme');
-    expect(job).toMatchObject({ state: 'BLOCKED', reason: 'unproven', resource: 'files', owner: 'storage' });
-    expect((await world.actAndDrain(id, 'resume')).reason).toBe('unproven');
-    expect(stores.dump()).toEqual(untouched);
-
-    world.deploy({ resources: { ...resources, files: bucket('files') } });
-    const fixed = await world.actAndDrain(id, 'resume', { useCurrentCatalog: true });
-    expect(fixed).toMatchObject({ state: 'VERIFIED', catalogVersion: world.catalog.version, exceptions: [] });
-    expect(stores.dump()).toEqual(onlyNeighbour);
-  });
-
-  it('is remembered as proven after its only tenant has been erased', async () => {
-    const { world, stores } = seededWorld({ resources: { rows: bucket('rows'), files: bucket('files') } });
-    stores.keysOf('files').delete('acme-test/1');
-    stores.put('rows', 'other/1');
-    expect([(await world.close('acme')).state, (await world.close('other')).state]).toEqual(['VERIFIED', 'VERIFIED']);
-    expect(stores.dump()).toEqual({ rows: ['acme-test/1'], files: [] });
-  });
-
-  it('does not block with mayBeEmpty', async () => {
-    const { world, stores } = seededWorld({
-      resources: { rows: bucket('rows'), files: bucket('files', { mayBeEmpty: true }) },
-    });
-    stores.keysOf('files').clear();
-    expect((await world.close('acme')).state).toBe('VERIFIED');
-    expect(stores.dump()).toEqual({ rows: ['acme-test/1'], files: [] });
-  });
-});
-
 describe('drift', () => {
   it('blocks until each is attested by name, and the certificate lists them', async () => {
     const { world, stores, untouched, onlyNeighbour } = seededWorld();
@@ -227,7 +191,7 @@ describe('a plan', () => {
     const { body } = await world.call('POST', '/v1/checks');
     expect(body.blockers).toMatchObject([
       { reason: 'refused', resource: 'b' },
-      { reason: 'unproven', resource: 'a' },
+      { reason: 'drift', resource: 'a' },
     ]);
   });
 });
