@@ -7,6 +7,7 @@ import { clientTimeouts } from '../core/aws-clients.js';
 import { Fault } from '../core/errors.js';
 import type { StoreRequest } from '../deletion/ports.js';
 import { readSecret } from '../stores/shared/secret.js';
+import { render } from '../stores/shared/template.js';
 import { accountOf, type StoreAccess, storeContext } from './store-context.js';
 import type { SessionRequest } from './store-sessions.js';
 
@@ -15,7 +16,7 @@ const MAX_ATTEMPTS = 8;
 
 /** Its sessions can list backups, and neither read nor change them. */
 export function backupContext(access: StoreAccess, request: StoreRequest): BackupContext {
-  const { catalog, target, purpose } = request;
+  const { catalog, target, purpose, subject } = request;
   const { place, resource } = target;
   const { kinds, of, unlisted } = backupsOf(target);
   const roleArn = place.verifyRoleArn ?? access.roleArn;
@@ -24,12 +25,15 @@ export function backupContext(access: StoreAccess, request: StoreRequest): Backu
   const sessionOf = (role: string): SessionRequest => ({
     roleArn: role,
     name: `closeout-${purpose}`,
-    statements: backupStatements(target, at),
+    statements: backupStatements(target, at, subject),
   });
 
   async function location(signal: AbortSignal): Promise<Original | { host: string }> {
     if (!of) throw new Fault('unexpected', `The kind of ${resource} does not say what its backups are taken of.`);
-    if (of.type !== 'database') return { ...of, ...at };
+    if (of.type !== 'database') {
+      const name = render(of.name, subject);
+      return { ...of, ...at, name, template: name === of.name ? undefined : of.name };
+    }
     // Any resource of the database may state the host, for a secret that has none.
     const stated = catalog.targets
       .filter((each) => each.place.region === place.region && each.place.roleArn === place.roleArn)

@@ -1,13 +1,25 @@
 import { z } from 'zod';
 import type { Statement } from '../core/iam.js';
 
-/** What AWS takes a backup of: the whole of it, with every tenant's data. */
+/** What AWS takes a backup of: the whole of it, with every tenant's data unless it is one tenant's own. */
 export interface Original {
   readonly type: 'table' | 'bucket' | 'instance' | 'cluster';
   readonly name: string;
+  /** Of a tenant's own table or bucket, which may not exist. It is shown in place of the name, which holds the id. */
+  readonly template?: string;
   readonly partition: string;
   readonly region: string;
   readonly account: string;
+}
+
+const LEGAL_NAMES: Partial<Record<Original['type'], RegExp>> = {
+  table: /^[\w.-]{3,255}$/,
+  bucket: /^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$/,
+};
+
+/** False for the table or bucket of a tenant whose id can form no such name. */
+export function canExist({ type, name, template }: Original): boolean {
+  return template === undefined || (LEGAL_NAMES[type]?.test(name) ?? true);
 }
 
 export function arnOf({ type, name, partition, region, account }: Original): string {

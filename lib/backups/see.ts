@@ -10,7 +10,7 @@ import { findDynamoDbBackups } from './finders/dynamodb-backups.js';
 import type { Backup, Finder, Site } from './finders/finder.js';
 import { liveDatabases } from './finders/rds-databases.js';
 import { findRdsSnapshots } from './finders/rds-snapshots.js';
-import type { Original, Unlisted } from './kind.js';
+import { canExist, type Original, type Unlisted } from './kind.js';
 import type { ListedKind } from './kinds.js';
 
 /** All that is needed to look for the backups of one place of one resource. */
@@ -87,7 +87,7 @@ async function backupsOf(
   for (const copy of [{}, ...copies]) {
     const site = context.site({ region: original.region, ...copy });
     const account = copy.verifyRoleArn ? ` of account ${copy.verifyRoleArn.split(':')[4]}` : '';
-    const whose = `of the ${original.type} ${original.name} in ${site.region}${account}`;
+    const whose = `of the ${original.type} ${original.template ?? original.name} in ${site.region}${account}`;
     for (const backup of await finder({ original, site, now: context.clock.now(), abortSignal })) {
       backups.push({ ...backup, what: `${backup.what} ${whose}` });
     }
@@ -103,6 +103,7 @@ async function find(
 ): Promise<Backup[]> {
   const { at } = context;
   const location = await context.location(abortSignal);
+  if ('name' in location && !canExist(location)) return [];
   const shown = 'host' in location ? databaseAt(location.host, at) : location;
   const own = [
     ...(shown ? [shown] : []),

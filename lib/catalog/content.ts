@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { Fault } from '../core/errors.js';
 import type { Catalog, Target } from './catalog.js';
 import type { Content, Stage } from './format.js';
+import { withLiteralText } from './literal-text.js';
 import { type Format1Content, fromFormat1 } from './migrate.js';
 
 export function versionOf(canonicalContent: string): string {
@@ -50,12 +51,15 @@ function targetsOf(stages: readonly Stage[], resources: Catalog['resources']): T
 
 export function catalogOf(canonicalContent: string): Catalog {
   const stored = JSON.parse(canonicalContent) as Content | Format1Content;
-  const { format, stages, links, placeLists, ...rest } = stored.format === undefined ? fromFormat1(stored) : stored;
+  const content = stored.format === undefined ? fromFormat1(stored) : stored;
+  const { format, templateSyntax, stages, links, placeLists, ...rest } = content;
   if (format !== 2) throw new Fault('refused', `A stored catalog has format ${format}; this release reads up to 2.`);
+  const resources = templateSyntax ? rest.resources : withLiteralText(rest.resources);
   return {
     version: versionOf(canonicalContent),
     ...rest,
-    targets: targetsOf(stages, rest.resources),
+    resources,
+    targets: targetsOf(stages, resources),
     links: links.map(({ placeList, ...link }) => ({ ...link, dependsOn: placeLists[placeList] ?? [] })),
   };
 }

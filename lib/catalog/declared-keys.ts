@@ -21,10 +21,8 @@ export function declaredKeysIn(match: string): DeclaredKeys | undefined {
 /** The resource's tests of that store's keys. A member is no key. */
 export function keyTestsIn({ store }: DeclaredKeys, config: CommonConfig): KeyTest[] {
   const kind = kindOf(config);
-  const tests = kind
-    .locators(config)
-    .flatMap((locator) => (kind.removesMember?.(config) ? (locator.and ?? []) : testsOf(locator)));
-  return tests.filter((test) => kind.isInStore?.(config, test, store));
+  const tests = kind.locators(config).flatMap(testsOf);
+  return tests.filter((test) => test.field !== 'member' && kind.isInStore?.(config, test, store));
 }
 
 /** Whether every key that starts with `start` is declared. */

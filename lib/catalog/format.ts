@@ -31,6 +31,8 @@ export interface Stage {
  */
 export interface Content extends Omit<Catalog, 'version' | 'targets' | 'links'> {
   readonly format: 2;
+  /** Without it, a fold, a range or a `*` in a template is text. */
+  readonly templateSyntax?: 2;
   readonly links: readonly StoredLink[];
   /** Every link from one table has the same `dependsOn`, so each list is stored once. */
   readonly placeLists: readonly (readonly string[])[];

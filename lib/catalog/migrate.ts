@@ -6,8 +6,10 @@ import { linkIn, parseTemplate } from '../stores/shared/template.js';
 import type { Content, Stage } from './format.js';
 import { identityOf, storeId } from './ids.js';
 import { holds, type Linkable, lacking, linksOf, sourceTablesOf } from './links.js';
+import { withLiteralText } from './literal-text.js';
 
-export interface Format1Content extends Omit<Content, 'format' | 'links' | 'placeLists' | 'linkUses' | 'noTenantData'> {
+export interface Format1Content
+  extends Omit<Content, 'format' | 'templateSyntax' | 'links' | 'placeLists' | 'linkUses' | 'noTenantData'> {
   readonly format?: undefined;
 }
 
@@ -38,8 +40,9 @@ function withEscapes(config: Config): Config {
   return { ...config, ...Object.fromEntries(fields), ...(replicas && { replicas }) };
 }
 
-function dataOf(config: Config, { replica, location }: Place): JsonObject {
-  const { table, index, generationField, value = '{tenant}' } = config;
+/** Names are hashed as they were stored, without escapes. */
+function dataOf(config: Config, { table, index }: Config, { replica, location }: Place): JsonObject {
+  const { generationField, value = '{tenant}' } = config;
   const start = config.prefix ?? config.partitionKeyPrefix;
   const template = parseTemplate(start ?? config.key ?? config.partitionKey ?? value);
   const match = start ? 'prefix' : 'exact';
@@ -78,7 +81,8 @@ function storeOf({ kind, secret, verifySecret, region, roleArn, verifyRoleArn, t
 }
 
 export function fromFormat1(content: Format1Content): Content {
-  const configs = new Map(Object.entries(content.resources).map(([name, config]) => [name, withEscapes(config)]));
+  const linkless = Object.entries(content.resources).map(([name, config]) => [name, withEscapes(config)]);
+  const configs = new Map<string, Config>(Object.entries(withLiteralText(Object.fromEntries(linkless))));
   const tables = new Map(
     [...configs].filter(([, { kind }]) => kind === 'postgres').map(([name, config]) => [name, linkableOf(config)]),
   );
@@ -91,7 +95,12 @@ export function fromFormat1(content: Format1Content): Content {
     return {
       ...stage,
       identities: stage.places.map((place) =>
-        identityOf({ kind, region: place.region, data: dataOf(config, place), sources }),
+        identityOf({
+          kind,
+          region: place.region,
+          data: dataOf(config, content.resources[stage.resource] as Config, place),
+          sources,
+        }),
       ),
       formerIdentities: stage.identities,
       ...(table && { store: storeOf(config), usesTenantId: !byAlias.has(stage.resource) }),
@@ -101,6 +110,7 @@ export function fromFormat1(content: Format1Content): Content {
   return {
     ...content,
     format: 2,
+    templateSyntax: 2,
     resources: Object.fromEntries(configs),
     stages,
     ...linksOf(tables),

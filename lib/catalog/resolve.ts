@@ -144,6 +144,7 @@ export function canonicalContent(document: CatalogDocument, protectedHashes?: re
   const linkables = new Map(entries.map(([name, config]) => [name, linkableOf(config)]));
   const content: Content = {
     format: 2,
+    templateSyntax: 2,
     policy: { ...resolvePolicy(policy), ...(protectedHashes && { protectedTenants: [], protectedHashes }) },
     resources: Object.fromEntries(entries.map(([name, config]) => [name, withoutDefaults(config)])),
     stages: stagesOf(resources, linkables),

@@ -69,7 +69,7 @@ function testProblems(test: KeyTest, tenantIds: TenantIdFormat, resources: Reado
   const parts = parseTemplate(template);
   const unfit = [...rangeProblems(test, parts), ...wildcardProblems(test, parts)];
   const problems = [
-    ...misspellings(template, resources),
+    ...misspellings(test, resources),
     ...(unfit.length > 0 ? unfit : boundaryProblems(test, parts, tenantIds)),
   ];
   if (/^[“‘„].*[”’“]$/.test(template))
@@ -95,7 +95,7 @@ export function templateProblems(
       'has more than one link, and a locator takes one; use a prefix that ends after the first, or link to a field that holds the whole key';
     problems.push({ field: tests.findLast(({ template }) => linkIn(template))?.field ?? locator.field, message });
   }
-  const isMisspelt = tests.some(({ template }) => misspellings(template, resources).length > 0);
+  const isMisspelt = tests.some((test) => misspellings(test, resources).length > 0);
   if (!isMisspelt && links.length === 0 && !holds(locator, 'tenant') && !holds(locator, 'alias')) {
     const message =
       'has no {tenant} or {alias.NAME}, and no link, so it would match the same data for every tenant; add one';

@@ -147,8 +147,8 @@ export interface Kind<Config extends CommonConfig> {
   /** The values that it writes, if its items are overwritten and stay. */
   overwrites?(config: Config): FieldValues | undefined;
   /**
-   * Whether it removes a member from sets that stay. Its locator is then the member's template, with any test of the
-   * set's key in `and`. As with `set`, it is left out of the proof, says nothing of whose an item is, and is no source.
+   * Whether it removes a member from sets that stay. Its locator then tests the field `member`, and perhaps
+   * the set's key. As with `set`, it is left out of the proof, says nothing of whose an item is, and is no source.
    */
   removesMember?(config: Config): boolean;
   /**

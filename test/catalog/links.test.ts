@@ -189,7 +189,6 @@ describe('checking', () => {
     [{ a: s3('{app.cache}/{tenant}/', { replicas: [{ bucket: 'copy' }] }) }, 'write {app\\.cache}, in single quotes'],
     [{ a: s3('{tenant.id}/') }, 'did you mean {tenant}?'],
     [{ a: object('{tenant}/{projects.file.key}') }, 'a link is {projects.FIELD}'],
-    [{ a: exact('{tenant}#{0..9}') }, '"{0..9}" is not a placeholder'],
     [{ a: s3('dt=*/t={tenant}/') }, 'is no wildcard'],
     [{ b: s3('t/{tenant}/'), a: exact('{b.key}') }, "a link's source must be of kind dynamodb or postgres"],
     [{ b: pg('b', { column: 'c', set: { x: null } }), a: object('{b.key}') }, 'a.key: cannot follow b, which has set'],

@@ -49,7 +49,7 @@ it.each([
 });
 
 it.each([
-  [[s3('{{tenant}}:'), s3('{app}/{tenant}:', { bucket: 'other' })], 'text'],
+  [[s3('{{tenant}}:'), s3('{\\app}/{tenant}:', { bucket: 'other' })], 'text'],
   [[s3('a[1]\\*/{tenant}/')], 'text'],
   [[exact('TENANT#{tenant}'), keyPrefix('TENANT#{tenant}#'), exact('USER#{alias.user}')], 'text'],
   [[exact('{tenant}-a'), exact('{tenant}-b'), exact('{tenant}-a')], 'text'],

@@ -3,6 +3,7 @@ import {
   DescribeContinuousBackupsCommand,
   DynamoDBClient,
   ListBackupsCommand,
+  TableNotFoundException,
 } from '@aws-sdk/client-dynamodb';
 import { DAY } from '../../core/duration.js';
 import { type Backup, earliest, type Finder, lifetimeMs, type Search, using } from './finder.js';
@@ -10,8 +11,14 @@ import { type Backup, earliest, type Finder, lifetimeMs, type Search, using } fr
 const DEFAULT_RECOVERY_DAYS = 35;
 
 async function pointInTime(client: DynamoDBClient, { original, now, abortSignal }: Search): Promise<Backup[]> {
-  const reply = await client.send(new DescribeContinuousBackupsCommand({ TableName: original.name }), { abortSignal });
-  const recovery = reply.ContinuousBackupsDescription?.PointInTimeRecoveryDescription;
+  const reply = await client
+    .send(new DescribeContinuousBackupsCommand({ TableName: original.name }), { abortSignal })
+    .catch((error: unknown) => {
+      // Dropping a table turns its recovery window into a system backup, which is listed with the others.
+      if (original.template && error instanceof TableNotFoundException) return undefined;
+      throw error;
+    });
+  const recovery = reply?.ContinuousBackupsDescription?.PointInTimeRecoveryDescription;
   if (recovery?.PointInTimeRecoveryStatus !== 'ENABLED') return [];
   const keptForMs = (recovery.RecoveryPeriodInDays ?? DEFAULT_RECOVERY_DAYS) * DAY;
   const oldestAt = recovery.EarliestRestorableDateTime?.getTime() ?? now - keptForMs;
