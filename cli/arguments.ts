@@ -1,4 +1,5 @@
 import { InvalidArgumentError, Option } from 'commander';
+import { parseDuration } from '../lib/core/duration.js';
 import { idProblem } from '../lib/core/tenant-id.js';
 import { readInstant } from './ledger/instant.js';
 import { isProblem } from './ledger/parsing.js';
@@ -13,6 +14,14 @@ export function positiveInteger(text: string): number {
 export function wholeNumber(text: string): number {
   if (!/^\d{1,15}$/.test(text)) throw new InvalidArgumentError('It must be a whole number, from 0.');
   return Number(text);
+}
+
+/** Milliseconds. */
+export function duration(text: string): number {
+  const ms = parseDuration(text);
+  if (ms === undefined)
+    throw new InvalidArgumentError('It must be a whole number and a unit, such as 90s, 10min or 2h.');
+  return ms;
 }
 
 /** Epoch milliseconds. A time that could mean two moments is refused, since the later one would leave jobs out. */

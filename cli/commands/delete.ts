@@ -1,9 +1,12 @@
 import type { Command } from 'commander';
+import { MINUTE } from '../../lib/core/duration.js';
 import type { DeletionRequest } from '../../lib/deletion/commands/request.js';
+import type { Plan } from '../../lib/deletion/queries/plan.js';
 import { type ApiClient, ApiError } from '../api-client.js';
 import { type Aliases, aliasOption, aliasReuseOption, positiveInteger } from '../arguments.js';
 import { confirmTenant, requireTerminal } from '../confirm.js';
 import { apiOf, outputOf } from '../context.js';
+import { followPlan } from '../jobs/follow-plan.js';
 import { planLines } from '../jobs/plan.js';
 import { aliasFacts, factLines } from '../jobs/render.js';
 import { showJob, waitOption } from '../jobs/show.js';
@@ -15,10 +18,23 @@ interface Options extends Pick<DeletionRequest, 'generation' | 'reference' | 'al
   readonly yes?: true;
 }
 
+/** A whole plan can take hours, and the job repeats its checks before it erases anything. */
+const PREVIEW_MS = MINUTE;
+const UNFINISHED = [
+  'The job checks every store to the end before it erases anything, and blocks on what it finds.',
+  'To see all of that first, run closeout plan.',
+];
+
 /** A caller who may submit need not be allowed to plan. A request that is wrong in itself ends here. */
-async function preview(api: ApiClient, { tenantId, aliases, allowAliasReuse }: DeletionRequest): Promise<Line[]> {
+async function preview(
+  output: Output,
+  api: ApiClient,
+  { tenantId, aliases, allowAliasReuse }: DeletionRequest,
+): Promise<Line[]> {
   try {
-    return planLines(await api.post('/v1/plans', { tenantId, aliases, allowAliasReuse }));
+    const call = (next?: string): Promise<Plan> => api.post('/v1/plans', { tenantId, aliases, allowAliasReuse, next });
+    const plan = await followPlan(output, call, PREVIEW_MS);
+    return paragraphs(planLines(plan), plan.next === undefined ? [] : UNFINISHED);
   } catch (error) {
     if (!(error instanceof ApiError && (error.transient || error.status === 403))) throw error;
     return [styled('yellow', 'There is no plan to show, so nothing has been counted.'), ...error.message.split('\n')];
@@ -29,7 +45,7 @@ async function confirmDeletion(output: Output, api: ApiClient, request: Deletion
   const { tenantId, aliases = {} } = request;
   requireTerminal();
   output.note('Checking what would be erased…');
-  const warning = paragraphs(await preview(api, request), [
+  const warning = paragraphs(await preview(output, api, request), [
     ['This freezes ', styled('bold', tenantId), ' now, and erases its data for good after the grace period.'],
     ...(Object.keys(aliases).length > 0 ? ['Data under each alias is erased too, whoever it belongs to.'] : []),
     ...factLines([...aliasFacts(aliases), ['Deployment', api.base.href]]),

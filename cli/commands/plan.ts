@@ -1,11 +1,19 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import type { Plan } from '../../lib/deletion/queries/plan.js';
-import { type Aliases, aliasOption, aliasReuseOption } from '../arguments.js';
+import { type Aliases, aliasOption, aliasReuseOption, duration } from '../arguments.js';
 import { apiOf, outputOf } from '../context.js';
+import { followPlan } from '../jobs/follow-plan.js';
 import { exitCodeOf, planLines } from '../jobs/plan.js';
 
-function showPlan(command: Command, plan: Plan): void {
-  outputOf(command).result(plan, planLines(plan));
+function maxTimeOption(): Option {
+  const description = 'stop after about this long, such as 10min, and show what has been found; by default, finish';
+  return new Option('--max-time <duration>', description).argParser(duration);
+}
+
+async function showPlan(command: Command, call: (next?: string) => Promise<Plan>): Promise<void> {
+  const output = outputOf(command);
+  const plan = await followPlan(output, call, command.opts<{ maxTime?: number }>().maxTime);
+  output.result(plan, planLines(plan));
   process.exitCode = exitCodeOf(plan);
 }
 
@@ -21,12 +29,16 @@ export function registerPlan(program: Command): void {
     .argument('<tenant>', "the tenant's id, exactly as your stores spell it")
     .addOption(aliasOption())
     .addOption(aliasReuseOption())
+    .addOption(maxTimeOption())
     .action(async (tenantId: string, { alias: aliases, allowAliasReuse }: Options, command: Command) =>
-      showPlan(command, await apiOf(command).post('/v1/plans', { tenantId, aliases, allowAliasReuse })),
+      showPlan(command, (next) => apiOf(command).post('/v1/plans', { tenantId, aliases, allowAliasReuse, next })),
     );
 
   program
     .command('doctor')
     .description('check the deployed catalog against the stores, for no tenant; exits with 0 only if all is well')
-    .action(async (_options: unknown, command: Command) => showPlan(command, await apiOf(command).post('/v1/checks')));
+    .addOption(maxTimeOption())
+    .action((_options: unknown, command: Command) =>
+      showPlan(command, (next) => apiOf(command).post('/v1/checks', { next })),
+    );
 }

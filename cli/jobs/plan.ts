@@ -1,4 +1,4 @@
-import type { SurveyedResource } from '../../lib/deletion/actions/survey.js';
+import type { SurveyedResource } from '../../lib/deletion/actions/survey/summary.js';
 import type { Plan } from '../../lib/deletion/queries/plan.js';
 import { EXIT, type ExitCode } from '../errors.js';
 import { indent, type Line, paragraphs, type Span, sparseTable, styled, table } from '../output.js';
@@ -79,6 +79,33 @@ function isolationLines({ resources }: Plan): Line[] {
   ];
 }
 
+function roughTime(seconds: number): string {
+  if (seconds < 120) return `${seconds} s`;
+  return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${formatCount(Math.round(seconds / 3600))} h`;
+}
+
+function price(dollars: number | undefined): string {
+  if (dollars === undefined) return '';
+  return dollars < 0.01 ? 'under $0.01' : dollars.toLocaleString('en-US', { style: 'currency', currency: 'USD' });
+}
+
+function searchLines({ searches }: Plan): Line[] {
+  if (searches.length === 0) return [];
+  const rows = searches.map(({ resources, reads, unit, readsPerSecond, estimate }) => [
+    someNames(resources, NAMES_IN_A_CELL_WIDTH),
+    estimate
+      ? `${formatCount(estimate.reads)} ${unit}`
+      : styled('yellow', `unknown: ${formatCount(reads)} ${unit} so far`),
+    `${formatCount(readsPerSecond)}/s`,
+    estimate ? roughTime(estimate.seconds) : '',
+    price(estimate?.dollars),
+  ]);
+  return [
+    'A job searches each whole store twice. In all, that should take:',
+    ...indent(sparseTable(['store of', 'reads', 'limit', 'time', 'list price'], rows)),
+  ];
+}
+
 function keptLines({ exceptions }: Plan): Line[] {
   if (exceptions.length === 0) return [];
   return table(
@@ -112,6 +139,7 @@ export function planLines(plan: Plan): Line[] {
   return paragraphs(
     [`Catalog ${plan.catalogVersion}`, `A job submitted now erases nothing before ${shortTime(plan.eraseAfter)}.`],
     resourceLines(plan),
+    searchLines(plan),
     keptLines(plan),
     isolationLines(plan),
     verdictLines(plan),

@@ -88,7 +88,9 @@ test('a plan of 1,000 resources has a short line for each, and few others', () =
     complete: n < 500,
   }));
   const exceptions = [{ name: 'snapshots', kind: 'declared', covers: names, keptFor: '35d' }];
-  const text = printed(planLines({ catalogVersion: 'v', eraseAfter: '', resources, exceptions, blockers: [] }));
+  const text = printed(
+    planLines({ catalogVersion: 'v', eraseAfter: '', resources, searches: [], exceptions, blockers: [] }),
+  );
   expect(text.match(/postgres:public\.\w+$/gm)).toHaveLength(1000);
   expect(text.split('\n').length).toBeLessThan(1020);
   expect(widthOf(text)).toBeLessThanOrEqual(120);

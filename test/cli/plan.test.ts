@@ -41,7 +41,7 @@ test('a store that cannot be looked into has no count, and a misspelt prefix fai
 
   stores.before = async () => undefined;
   world.deploy({ resources: { files: bucket('files', { prefix: 'tenants/{tenant}/' }) } });
-  expect(await closeout('doctor')).toMatchObject({ code: 3, stdout: expect.stringContaining('unproven: files') });
+  expect(await closeout('doctor')).toMatchObject({ code: 3, stdout: expect.stringContaining('drift: s3:files-bucket:') });
 });
 
 test('delete shows the plan and the aliases before it asks, or says that it has no plan', async () => {
@@ -53,4 +53,29 @@ test('delete shows the plan and the aliases before it asks, or says that it has 
   expect((await typing('acme\r', 'delete', 'acme')).stdout).toMatch(/no plan to show.*403.*to go on.*ACCEPTED/s);
   await closeout('delete', 'acme', '--yes');
   expect(requests.map(({ url }) => url)).toEqual(['/v1/plans', '/v1/plans', '/v1/deletions', '/v1/deletions']);
+});
+
+/** 300 keys, at 5 a second, take four calls. */
+async function largeStore() {
+  const served = await servedWorld({ resources: { files: bucket('files', { readsPerSecond: 5 }) } });
+  served.stores.put('files', ...Array.from({ length: 297 }, (_, n) => `other/${n}`), 'stray-acme');
+  return served;
+}
+
+test('plan carries on to the end of a large store, through an outage, with progress on stderr', async () => {
+  const { closeout, wire, requests } = await largeStore();
+  wire.edit = (reply) => (requests.length === 2 ? { status: 503, body: { message: 'Busy' } } : reply);
+  const { code, stdout, stderr } = await closeout('plan', 'acme');
+  expect(code).toBe(3);
+  expect(stderr).toMatch(/^Checked 0 of 1 resource. files: \d+ items so far.\n.*503.*Trying again/s);
+  expect(stdout).toMatch(/files +600 items +5\/s +2 min.*Example +stray-acme/s);
+  expect(stdout).not.toMatch(/Incomplete|so far/);
+});
+
+test('doctor stops at --max-time, and does not pass', async () => {
+  const { closeout, requests } = await largeStore();
+  const { code, stdout } = await closeout('doctor', '--max-time', '0s');
+  expect([code, requests.length]).toEqual([4, 1]);
+  expect(stdout).toMatch(/unknown: \d+ items so far.*Incomplete/s);
+  expect((await closeout('doctor', '--max-time', 'soon')).code).toBe(2);
 });

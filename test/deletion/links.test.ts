@@ -56,7 +56,7 @@ describe('a shared item', () => {
     const { body } = await world.call('POST', '/v1/plans', { tenantId: 'acme' });
     const counts = Object.fromEntries(body.resources.map(({ name, count, shared }) => [name, [count, shared]]));
     expect(counts).toEqual({ members: [2, undefined], users: [1, 1], avatars: [1, 1] });
-    expect([await pagesOf(world, 'plan'), stores.tables]).toEqual([[], ROWS]);
+    expect([world.table.all(), stores.tables]).toEqual([[], ROWS]);
   });
 
   it('is erased when its two tenants close together', async () => {

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { cipherFor } from '../../lib/core/cipher.js';
 import { queryAll } from '../../lib/table/table.js';
-import { memoryPages, OutOfRoom, sealedPages } from '../../lib/tasks/values/pages.js';
+import { bufferedPages, sealedPages } from '../../lib/tasks/values/pages.js';
 import { CACHED_PAGES, RunReader } from '../../lib/tasks/values/reader.js';
 import { SORT_LIMITS, sortStep } from '../../lib/tasks/values/sorter.js';
 import { MemoryTable } from '../support/memory-table.js';
@@ -41,7 +41,7 @@ const batches = fc.array(fc.array(value, { maxLength: 8 }), { maxLength: 40, siz
 test('a sort gives each kept value once and in order, however it is cut up or repeated', async () => {
   await fc.assert(
     fc.asyncProperty(batches, fc.boolean(), async (input, repeat) => {
-      const pages = memoryPages(1e9);
+      const pages = bufferedPages(undefined, 1e9);
       const keep = async (entries) => entries.filter((entry) => !entry.startsWith('b'));
       const run = await sorted(pages, input, { keep, repeat });
       const expected = await keep([...new Set(input.flat())].sort());
@@ -54,7 +54,7 @@ test('a sort gives each kept value once and in order, however it is cut up or re
 test('several runs read and search as their union', async () => {
   await fc.assert(
     fc.asyncProperty(batches, batches, fc.array(value), async (one, other, asked) => {
-      const pages = memoryPages(1e9);
+      const pages = bufferedPages(undefined, 1e9);
       const runs = [await sorted(pages, one), await sorted(pages, other)];
       const union = new Set([one, other].flat(2));
       const reader = new RunReader(pages);
@@ -66,7 +66,7 @@ test('several runs read and search as their union', async () => {
 });
 
 test('reading a long run fetches each page about once, and forgets the early ones', async () => {
-  const pages = memoryPages(1e9);
+  const pages = bufferedPages(undefined, 1e9);
   const values = Array.from({ length: 4000 }, (_, n) => String(n).padStart(6, '0'));
   const run = await sorted(pages, [values], { limits: { ...SORT_LIMITS, pageBytes: 90 } });
   let gets = 0;
@@ -96,6 +96,13 @@ test('stored pages fit in an item and show no value, even if every character nee
   }
 });
 
-test('pages in memory refuse to grow past their limit', async () => {
-  await expect(sorted(memoryPages(10), [['a long enough value']])).rejects.toBeInstanceOf(OutOfRoom);
+test('buffered pages are stored once they pass their limit, and the rest on a flush', async () => {
+  const table = new MemoryTable();
+  const stored = sealedPages({ table, ...testRuntime() }, 'job', cipherFor(Buffer.alloc(32)));
+  const pages = bufferedPages(stored, 10);
+  await pages.put('run', 0, ['short']);
+  await pages.put('run', 1, ['a long enough value']);
+  expect([table.all().length, await pages.get('run', 0, NEVER)]).toEqual([1, ['short']]);
+  await pages.flush();
+  expect(await stored.get('run', 0, NEVER)).toEqual(['short']);
 });

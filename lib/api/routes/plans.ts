@@ -8,6 +8,9 @@ const planSchema: z.ZodType<Plan> = z
   .object({
     catalogVersion: z.string(),
     eraseAfter: z.string(),
+    complete: z.boolean().describe('Whether every resource is. Otherwise there may be more data, and more blockers.'),
+    next: z.string().optional().describe('There is more to do. Within a day, send the same request with this.'),
+    linkedValues: z.int().optional().describe('Only while they are being collected: how many there are so far.'),
     resources: z.array(
       outlineSchema.extend({
         isolation: z.object({ enforcedBy: z.enum(['iam', 'query', 'your-code']), detail: z.string() }),
@@ -15,6 +18,19 @@ const planSchema: z.ZodType<Plan> = z
         shared: z.int().optional(),
         anonymises: z.boolean().optional(),
         complete: z.boolean(),
+      }),
+    ),
+    searches: z.array(
+      z.object({
+        resources: z.array(z.string()),
+        complete: z.boolean(),
+        reads: z.int().describe('So far, in `unit`.'),
+        unit: z.string(),
+        readsPerSecond: z.int(),
+        estimate: z
+          .object({ reads: z.int(), seconds: z.int(), dollars: z.number().optional() })
+          .optional()
+          .describe("For both searches of one job. Dollars are at AWS's list price."),
       }),
     ),
     exceptions: z.array(
@@ -39,7 +55,9 @@ const planSchema: z.ZodType<Plan> = z
   })
   .openapi('Plan');
 
-const responses = { 200: jsonReply('What was seen. Nothing has changed.', planSchema) };
+const nextField = z.string().max(4096).optional().describe("The last reply's `next`, to carry on from there.");
+
+const responses = { 200: jsonReply('All that has been seen so far. No store has changed.', planSchema) };
 
 export const planRoutes = [
   defineRoute(
@@ -55,6 +73,7 @@ export const planRoutes = [
             tenantId: tenantIdField,
             aliases: aliasesField.optional(),
             allowAliasReuse: z.boolean().optional(),
+            next: nextField,
           }),
         ),
       },
@@ -70,9 +89,9 @@ export const planRoutes = [
       operationId: 'checkCatalog',
       grants: ['operate'],
       summary: 'Check the catalog against the stores, for no tenant in particular',
-      request: { body: jsonBody(z.strictObject({})) },
+      request: { body: jsonBody(z.strictObject({ next: nextField })) },
       responses,
     },
-    async (c, deps: PlanDeps) => c.json(await check(deps), 200),
+    async (c, deps: PlanDeps) => c.json(await check(deps, c.req.valid('json')), 200),
   ),
 ];

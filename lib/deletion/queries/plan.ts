@@ -6,7 +6,8 @@ import { ledgerOutlook } from '../../settlement/outlook.js';
 import type { Subject } from '../../stores/shared/template.js';
 import { isProtected } from '../../tenants/protection.js';
 import { readTenant, tenantKey } from '../../tenants/records.js';
-import type { Survey, SurveyedResource, SurveyRequest } from '../actions/survey.js';
+import type { SurveyedResource, SurveyedSearch } from '../actions/survey/summary.js';
+import type { Survey, SurveyRequest } from '../actions/survey.js';
 import { checkAliases } from '../commands/claim-aliases.js';
 import type { RequestDeps } from '../commands/command.js';
 import { brakeStatus } from '../commands/pause.js';
@@ -15,6 +16,7 @@ import { withCatalogLines } from '../findings/catalog-lines.js';
 import { eraseAfterFrom } from '../model/accept.js';
 import type { Stop } from '../model/job.js';
 import { FOUND_NOWHERE, HELD, ledgerStop, PROTECTED, pauseStop } from '../model/stops.js';
+import { continuationEnd, continuationText, sessionFor } from './continuation.js';
 import { type ObstacleView, obstacleView } from './view.js';
 
 export interface PlanDeps extends RequestDeps {
@@ -28,8 +30,15 @@ export interface Plan {
   readonly catalogVersion: string;
   /** If the tenant were submitted now. */
   readonly eraseAfter: string;
+  /** Whether every resource is. Otherwise there may be more data, and more blockers. */
+  readonly complete: boolean;
+  /** There is more to do. The same request with this carries on. */
+  readonly next?: string;
+  /** Only while they are being collected: how many there are so far. */
+  readonly linkedValues?: number;
   /** In the order of erasure. */
   readonly resources: readonly SurveyedResource[];
+  readonly searches: readonly SurveyedSearch[];
   readonly exceptions: readonly {
     readonly name: string;
     readonly kind: string;
@@ -59,16 +68,27 @@ function exceptionsIn({ resources, exceptions, settlement }: Catalog): Plan['exc
   ];
 }
 
-async function planFor(deps: PlanDeps, subject: Subject | undefined, stops: readonly Stop[]): Promise<Plan> {
-  const request: SurveyRequest = { survey: { subject } };
-  const { catalogVersion, resources, obstacles, foundNowhere } = (await deps.verifier.call(request)) as Survey;
-  const catalog = await deps.catalogs.load(catalogVersion);
+async function planFor(
+  deps: PlanDeps,
+  catalog: Catalog,
+  { subject, next }: { readonly subject?: Subject; readonly next?: string },
+  stops: readonly Stop[],
+): Promise<Plan> {
+  const session = await sessionFor(deps, catalog, subject, next);
+  const endsAt = continuationEnd(deps, session);
+  const request: SurveyRequest = { survey: { subject, session, checkpointEndsAt: endsAt } };
+  const survey = (await deps.verifier.call(request)) as Survey;
+  const { resources, searches, obstacles, foundNowhere, linkedValues, checkpoint } = survey;
   const { cause } = await brakeStatus(deps);
   const all = [...stops, ...(cause ? [pauseStop(cause)] : []), ...(foundNowhere ? [FOUND_NOWHERE] : [])];
   return {
-    catalogVersion,
+    catalogVersion: catalog.version,
     eraseAfter: isoTime(eraseAfterFrom(deps.clock.now(), catalog)),
+    complete: resources.every(({ complete }) => complete),
+    next: checkpoint && (await continuationText(deps, { session: { ...session, checkpoint }, endsAt }, subject)),
+    linkedValues,
     resources,
+    searches,
     exceptions: exceptionsIn(catalog),
     blockers: [
       ...all.map(({ reason, detail }) => ({ reason, detail })),
@@ -80,16 +100,16 @@ async function planFor(deps: PlanDeps, subject: Subject | undefined, stops: read
 /** What closing the tenant would do today. It changes nothing of the tenant's. */
 export async function plan(
   deps: PlanDeps,
-  request: Pick<DeletionRequest, 'tenantId' | 'aliases' | 'allowAliasReuse'>,
+  request: Pick<DeletionRequest, 'tenantId' | 'aliases' | 'allowAliasReuse'> & Pick<Plan, 'next'>,
 ): Promise<Plan> {
-  const { tenantId, aliases = {} } = request;
+  const { tenantId, aliases = {}, next } = request;
   const catalog = await deps.currentCatalog();
   checkIds(request, catalog);
   const ref = await deps.names.refOf(tenantId);
   await checkAliases(deps, { ref, allowAliasReuse: request.allowAliasReuse }, aliases);
   const { generation, holds } = readTenant(ref, await deps.table.get(tenantKey(ref)));
   const ledgerBlocks = await ledgerOutlook(deps.table, catalog.settlement, ref);
-  return planFor(deps, { tenantId, generation, aliases }, [
+  return planFor(deps, catalog, { subject: { tenantId, generation, aliases }, next }, [
     ...((await isProtected(deps.names, catalog.policy, tenantId)) ? [PROTECTED] : []),
     ...(holds.length > 0 ? [HELD] : []),
     ...ledgerBlocks.map(ledgerStop),
@@ -97,6 +117,6 @@ export async function plan(
 }
 
 /** The part of a plan that holds for every tenant. */
-export function check(deps: PlanDeps): Promise<Plan> {
-  return planFor(deps, undefined, []);
+export async function check(deps: PlanDeps, { next }: Pick<Plan, 'next'>): Promise<Plan> {
+  return planFor(deps, await deps.currentCatalog(), { next }, []);
 }

@@ -1,8 +1,9 @@
 import { Fault } from '../../core/errors.js';
+import { inParallel } from '../../core/in-parallel.js';
 import type { Cipher } from '../../core/ports.js';
 import type { Runtime } from '../../core/runtime.js';
 import { optimistically } from '../../table/optimistic.js';
-import { readRecord } from '../../table/records.js';
+import { expiresAt, readRecord } from '../../table/records.js';
 import type { Key, Table } from '../../table/table.js';
 
 /** A value, or a value with a note about it. */
@@ -27,42 +28,44 @@ export function runIdOf({ sk }: Key): string {
   return sk.slice(0, sk.indexOf('#'));
 }
 
-/** Pages in the control table, sealed under the job's key. */
+/** Pages in the control table, sealed under the key of their owner: a job, or a plan, whose pages expire. */
 export function sealedPages(
   deps: { readonly table: Table } & Pick<Runtime, 'clock' | 'random'>,
-  jobId: string,
+  owner: string,
   cipher: Cipher,
+  endsAt?: number,
 ): PageStore {
-  const keyOf = (run: string, page: number): Key => ({ pk: valuesPartition(jobId), sk: `${run}#${page}` });
+  const keyOf = (run: string, page: number): Key => ({ pk: valuesPartition(owner), sk: `${run}#${page}` });
   return {
     async get(run, page, signal) {
       const record = readRecord<PageRecord>(await deps.table.get(keyOf(run, page), signal), 1);
-      if (!record) throw new Fault('unavailable', "A page of the job's linked values is not in the control table.");
+      if (!record) throw new Fault('unavailable', 'A page of linked values is not in the control table.');
       return cipher.open(record.sealed) as readonly Entry[];
     },
     async put(run, page, entries) {
       // safeguard: sealed-values
       const sealed = cipher.seal(entries);
-      const put: PageRecord = { ...keyOf(run, page), format: 1, sealed };
+      const put: PageRecord = { ...keyOf(run, page), format: 1, sealed, ...(endsAt && expiresAt(endsAt)) };
       await optimistically(deps, async () => ({ writes: [{ put }], result: undefined }));
     },
   };
 }
 
-/** Thrown when there are more values than `memoryPages` may hold. */
-export class OutOfRoom extends Fault {}
+const WRITES_IN_FLIGHT = 8;
 
-/** Pages that are never stored, for a caller that must change nothing. */
-export function memoryPages(maxCharacters: number): PageStore {
-  const pages = new Map<string, string>();
+/** Holds the first `maxCharacters` of pages in memory, and stores those only on `flush`. */
+export function bufferedPages(store: PageStore, maxCharacters: number): PageStore & { flush(): Promise<void> } {
+  const held = new Map<string, Parameters<PageStore['put']>>();
   let room = maxCharacters;
   return {
-    get: async (run, page) => JSON.parse(pages.get(`${run}#${page}`) as string) as readonly Entry[],
+    get: async (run, page, signal) => held.get(`${run}#${page}`)?.[2] ?? store.get(run, page, signal),
     async put(run, page, entries) {
-      const text = JSON.stringify(entries);
-      room -= text.length;
-      if (room < 0) throw new OutOfRoom('timeout', 'There are too many linked values to hold in memory.');
-      pages.set(`${run}#${page}`, text);
+      room -= JSON.stringify(entries).length;
+      if (room < 0) await store.put(run, page, entries);
+      else held.set(`${run}#${page}`, [run, page, entries]);
+    },
+    async flush() {
+      await inParallel([...held.values()], WRITES_IN_FLIGHT, (page) => store.put(...page));
     },
   };
 }
