@@ -65,7 +65,7 @@ export const postgresDialect: Dialect = {
   fault: postgresFault,
   isAnyOf: (text, values) => (alias, bind) => `(${text(alias, bind)}) = ANY(${bind(values)}::text[])`,
   // The transaction began by locking the tables, and its snapshot keeps a cascade from rows that it cannot see.
-  hold: (query, listed) => requireUnchanged(query, [...new Set(listed.map(({ table }) => table))]),
+  hold: (query, { listed }) => requireUnchanged(query, [...new Set(listed.map(({ table }) => table))]),
   ...{ connect, isConflict, readSchema, requireCurrent, within, keyText },
   ...{ step, select, groups, closure, write, moves, holdsLargeObject },
 };

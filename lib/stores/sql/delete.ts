@@ -110,11 +110,11 @@ function writeOf(layout: Layout, batch: Batch): Write {
 export async function eraseRows(session: Session, stage: Stage, listed: readonly Batch[]): Promise<Erased> {
   const tables = tablesOf(listed);
   const { dialect, query, layout } = session;
-  const held = listed.map(({ way, rows }) => ({ table: way.table, rows }));
-  await dialect.hold(query, held, stage.foreignKeys);
   // In a cycle, a listed row that will not be deleted keeps others. A trigger's effect shows only against a count.
   const isCounted =
     stage.cycle.length > 0 || stage.members.some(({ config }) => config.set || config.allowTriggers?.length);
+  const held = listed.map(({ way, rows }) => ({ table: way.table, rows }));
+  await dialect.hold(query, { listed: held, keys: stage.foreignKeys, isCounted });
   const present = isCounted ? await stillPresent(session, listed) : listed;
   const batches = await erasableAmong(session, stage, present);
   const writes = batches.map((batch) => writeOf(layout, batch));

@@ -95,6 +95,14 @@ export interface Write {
   readonly allowsTriggers: boolean;
 }
 
+export interface Holding {
+  readonly listed: readonly Pick<Write, 'table' | 'rows'>[];
+  /** All that point at them. */
+  readonly keys: readonly ForeignKey[];
+  /** The rows are to be tested before they are written, and must not change in between. */
+  readonly isCounted: boolean;
+}
+
 /** The key at one end of a reference, as text that is the same at both ends. */
 export interface KeyText {
   /** Only for a row in which no part of it is NULL. */
@@ -142,7 +150,7 @@ export interface Dialect {
    * Comes first in a write. From then on, no new row or table that refers to these rows can be changed by deleting
    * them. Throws unless their tables' fingerprints are as they were read.
    */
-  hold(query: Query, listed: readonly Pick<Write, 'table' | 'rows'>[], keys: readonly ForeignKey[]): Promise<void>;
+  hold(query: Query, holding: Holding): Promise<void>;
   /** How many rows of each were erased. They may refer to each other by the keys of `cycle`, and no others to them. */
   write(query: Query, writes: readonly Write[], cycle: readonly ForeignKey[]): Promise<number[]>;
 

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { realWorld } from '../../support/real-world.js';
 import { conformance } from '../conformance.js';
 import { erase, inspect, NEVER, withEraser } from '../harness.js';
-import { closing } from './closing.js';
+import { closing } from '../sql/closing.js';
 import { usePostgres } from './fixture.js';
 
 const createDatabase = usePostgres();

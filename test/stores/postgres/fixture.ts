@@ -3,8 +3,9 @@ import { SecretsManager } from '@aws-sdk/client-secrets-manager';
 import pg from 'pg';
 import { afterAll, beforeAll, onTestFinished } from 'vitest';
 import { startPostgres } from '../../../cli/local/servers/postgres.js';
+import { AWS } from '../sql/closing.js';
 
-export const AWS = { region: 'us-east-1' };
+export { AWS };
 
 /** Starts a server for the file, and returns a maker of databases in it. Each has two ordinary roles of its own. */
 export function usePostgres(options?) {
@@ -51,12 +52,21 @@ export function usePostgres(options?) {
       ...fields,
     });
     return {
-      ...{ sql, eraser, reader, resource, server },
+      ...{ kind: 'postgres', sql, eraser, reader, resource, server },
       connect: () => connect(dbname),
       store: (table, fields?) => ({ config: resource(table, fields), aws: async () => AWS }),
       changeSecret: (role, fields) => secrets.putSecretValue({ SecretId: role, SecretString: secretOf(role, fields) }),
       disconnect: () =>
         sql('SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE usename = $1', [eraser]),
+      /** Writes without checking foreign keys, as a restore does. */
+      restore: (text) => sql(`SET session_replication_role = replica; ${text}`),
+      /** Every row of every table, after the table's name. */
+      async rows() {
+        const found = await sql(`SELECT relname, oid::regclass::text AS name FROM pg_class
+          WHERE relkind = 'r' AND relnamespace::regnamespace::text !~ '^(pg_|information_schema)' ORDER BY 1`);
+        const reads = found.map(({ relname, name }) => `SELECT '${relname}' || t::text AS row FROM ${name} t`);
+        return (await sql(`${reads.join(' UNION ALL ')} ORDER BY 1`)).map(({ row }) => row).join(' ');
+      },
       /** Every row of the tables, as text. */
       dump: async (...tables) => {
         const reads = tables.map((table, n) => `SELECT '${n}' || t::text AS row FROM ${table} t`);

@@ -4,7 +4,7 @@ import { PAGE_ROWS } from '../../../lib/stores/sql/dialect.js';
 import { Reader } from '../../../lib/stores/sql/reader.js';
 import { scan } from '../../../lib/stores/sql/scan.js';
 import { erase, inspect, NEVER, stored, subjectOf, valuesOf, withEraser } from '../harness.js';
-import { allPages, closing } from './closing.js';
+import { allPages, closing } from '../sql/closing.js';
 import { AWS, usePostgres } from './fixture.js';
 
 const createDatabase = usePostgres();

@@ -1,5 +1,7 @@
-import { describe, expect, test } from 'vitest';
-import { closing } from './closing.js';
+import { expect, test } from 'vitest';
+import { closing } from '../sql/closing.js';
+import { obstacleCases } from '../sql/obstacles.js';
+import { saying } from '../sql/product.js';
 import { usePostgres } from './fixture.js';
 
 const createDatabase = usePostgres();
@@ -7,128 +9,65 @@ const createDatabase = usePostgres();
 const PROJECTS = `CREATE TABLE projects (id int PRIMARY KEY, tenant_id text);
   INSERT INTO projects VALUES (1, 'acme'), (2, 'other');`;
 const RETAINED = { retain: { for: '7y', approvedBy: 'Legal', inaccessibleBecause: 'Archived' } };
-const saying = (...parts) => expect.stringMatching(new RegExp(parts.join('.*')));
 
-describe("a tenant's rows", () => {
-  test('O2: blocks on a row that holds the id where no way looks, and closes once anyOf does', async () => {
-    const db = await createDatabase(`${PROJECTS} CREATE TABLE trail ("tenantId" text, project int REFERENCES projects);
-      INSERT INTO trail VALUES ('acme', 1), ('acme', NULL), ('acme', NULL), ('other', NULL), ('acme', 2)`);
-    const jobWith = (way) => closing({ projects: db.resource('projects'), trail: db.resource('trail', way) });
-    expect(await jobWith({ through: 'projects' }).survey()).toMatchObject({
-      trail: saying('2 rows of public.trail', 'column: tenantId', 'anyOf'),
-    });
-    await jobWith({ anyOf: [{ through: 'projects' }, { column: 'tenantId' }] }).close();
-    expect(await db.dump('trail')).toEqual(['0(other,)']);
-  });
+obstacleCases(createDatabase);
 
-  test.each([
-    ['NULL', {}, [], 'No locator gives them.*through: projects.*anyOf'],
-    ["'other'", {}, [], "another tenant's"],
-    ["'acme'", RETAINED, [], 'retained'],
-    ["'acme'", { set: { note: null } }, [], 'under set'],
-    ['NULL', undefined, [], 'No resource with the same secret'],
-    ['NULL', undefined, ['keys'], 'noTenantData'],
-  ])(
-    'O6: says why referring rows of %s would stay, under %j %j, and leaves both',
-    async (owner, fields, declared, why) => {
-      const db = await createDatabase(`${PROJECTS} INSERT INTO projects VALUES (3, 'acme');
-      CREATE TABLE keys (tenant_id text, project int REFERENCES projects ON DELETE CASCADE, note text);
-      INSERT INTO keys VALUES (${owner}, 1), (${owner}, 1), ('other', 2)`);
-      const before = await db.dump('keys');
-      const resources = { projects: db.resource('projects'), ...(fields && { keys: db.resource('keys', fields) }) };
-      const job = closing(resources, 'acme', { declared });
-      expect(await job.survey()).toMatchObject({ projects: saying('2 rows of public.keys', why) });
-      expect(await job.erase({ members: ['projects'] })).toEqual({ projects: 1 });
-      expect(await db.dump('keys', 'projects')).toEqual([...before, '1(1,acme)', '1(2,other)']);
-    },
-  );
-
-  test("blocks on nobody's row that names one of the tenant's in a column with no foreign key", async () => {
-    const db = await createDatabase(`${PROJECTS} CREATE TABLE hooks (tenant_id text, project_id int);
-      CREATE TABLE links (tenant_id text, project_id int, project_type text);
-      INSERT INTO hooks VALUES ('other', 1), (NULL, 2), (NULL, NULL); INSERT INTO links VALUES (NULL, 1, 'Old')`);
-    const job = closing(Object.fromEntries(['projects', 'hooks', 'links'].map((name) => [name, db.resource(name)])));
-    expect(await job.survey()).toEqual({ projects: 1 });
-    await db.sql('INSERT INTO hooks VALUES (NULL, 1)');
-    expect(await job.survey()).toEqual({ projects: saying('1 row of public.hooks', 'project_id', '{projects.id}') });
-  });
-
-  test('O9: leaves a row with a large object, unless lo_manage unlinks it', async () => {
-    const db = await createDatabase(`CREATE EXTENSION lo; CREATE TABLE files (tenant_id text, body lo);
+test('O9: leaves a row with a large object, unless lo_manage unlinks it', async () => {
+  const db = await createDatabase(`CREATE EXTENSION lo; CREATE TABLE files (tenant_id text, body lo);
       INSERT INTO files VALUES ('acme', lo_from_bytea(0, 'a')), ('acme', NULL), ('other', lo_from_bytea(0, 'b'))`);
-    const job = closing({ files: db.resource('files', { allowTriggers: ['unlink'] }) });
-    expect(await job.survey()).toEqual({ files: saying('1 row of public.files', 'large object') });
-    expect(await job.erase()).toEqual({ files: 1 });
-    await db.sql(`CREATE TRIGGER unlink BEFORE UPDATE OR DELETE ON files FOR EACH ROW EXECUTE FUNCTION lo_manage(body);
+  const job = closing({ files: db.resource('files', { allowTriggers: ['unlink'] }) });
+  expect(await job.survey()).toEqual({ files: saying('1 row of public.files', 'large object') });
+  expect(await job.erase()).toEqual({ files: 1 });
+  await db.sql(`CREATE TRIGGER unlink BEFORE UPDATE OR DELETE ON files FOR EACH ROW EXECUTE FUNCTION lo_manage(body);
       ALTER ROLE ${db.eraser} SET lo_compat_privileges = on`);
-    expect(await job.close()).toEqual({ files: 1 });
-    expect(await db.sql(`SELECT encode(lo_get(oid), 'escape') AS body FROM pg_largeobject_metadata`)).toEqual([
-      { body: 'b' },
-    ]);
-  });
-
-  test('O10: blocks on an id that the column holds equal, and does not erase it', async () => {
-    const db = await createDatabase(`CREATE EXTENSION citext; CREATE TABLE t (tenant_id citext);
-      INSERT INTO t VALUES ('acme'), ('Acme'), ('other')`);
-    const job = closing({ t: db.resource('t') });
-    expect(await job.erase()).toEqual({ t: 1 });
-    expect(await job.survey()).toEqual({ t: saying('1 row', 'letter case') });
-    expect(await db.dump('t')).toEqual(['0(Acme)', '0(other)']);
-  });
-
-  test('says which declared table it cannot read', async () => {
-    const db = await createDatabase(`${PROJECTS} CREATE TABLE plans (project int REFERENCES projects)`);
-    await db.sql(`REVOKE ALL ON plans FROM ${db.reader}`);
-    const job = closing({ projects: db.resource('projects') }, 'acme', { declared: ['plans'] });
-    expect(await job.survey()).toEqual({ projects: saying('public.plans', 'cannot read') });
-  });
+  expect(await job.close()).toEqual({ files: 1 });
+  expect(await db.sql(`SELECT encode(lo_get(oid), 'escape') AS body FROM pg_largeobject_metadata`)).toEqual([
+    { body: 'b' },
+  ]);
 });
 
-describe('structure', () => {
-  test('names what is wrong with a resource for every tenant', async () => {
-    const db = await createDatabase(`${PROJECTS} CREATE VIEW v AS TABLE projects;
+test('O10: blocks on an id that the column holds equal, and does not erase it', async () => {
+  const db = await createDatabase(`CREATE EXTENSION citext; CREATE TABLE t (tenant_id citext);
+      INSERT INTO t VALUES ('acme'), ('Acme'), ('other')`);
+  const job = closing({ t: db.resource('t') });
+  expect(await job.erase()).toEqual({ t: 1 });
+  expect(await job.survey()).toEqual({ t: saying('1 row', 'letter case') });
+  expect(await db.dump('t')).toEqual(['0(Acme)', '0(other)']);
+});
+
+test('says which declared table it cannot read', async () => {
+  const db = await createDatabase(`${PROJECTS} CREATE TABLE plans (project int REFERENCES projects)`);
+  await db.sql(`REVOKE ALL ON plans FROM ${db.reader}`);
+  const job = closing({ projects: db.resource('projects') }, 'acme', { declared: ['plans'] });
+  expect(await job.survey()).toEqual({ projects: saying('public.plans', 'cannot read') });
+});
+
+test('names what is wrong with a resource for every tenant', async () => {
+  const db = await createDatabase(`${PROJECTS} CREATE VIEW v AS TABLE projects;
       CREATE TABLE t (tenant_id text, n int NOT NULL, mail text UNIQUE, "ownerId" int, "ownerType" text, tags text[]);
       CREATE TABLE bills (tenant_id text, project int REFERENCES projects);
       CREATE RULE keep AS ON UPDATE TO bills DO INSTEAD NOTHING`);
-    for (const [table, fields, problem, more] of [
-      ['v', {}, 'a view'],
-      ['t', { column: 'missing' }, 'no column named missing'],
-      ['t', { where: { missing: 1 } }, 'no column named missing'],
-      ['t', { where: { n: 'many' } }, 'does not fit'],
-      ['t', { through: 'projects' }, 'no foreign key'],
-      ['t', { column: 'ownerId' }, 'where: { ownerType'],
-      ['t', { set: { missing: null } }, 'no column named missing'],
-      ['t', { set: { n: null } }, 'NOT NULL'],
-      ['t', { set: { n: 'many' } }, 'does not fit'],
-      ['t', { set: { mail: 'x' } }, 'unique'],
-      ['projects', { set: { id: 0 } }, 'a foreign key points at it'],
-      ['bills', { set: { project: null } }, 'rule keep rewrites updates'],
-      ['bills', RETAINED, 'Retain projects as long'],
-      ['t', {}, 'no column named gone', { linkedFields: { it: ['gone'] } }],
-      ['t', {}, 'has the type _text', { linkedFields: { it: ['tags'] } }],
-      ['t', {}, 'noTenantData declares', { declared: ['t'] }],
-    ]) {
-      const job = closing({ it: db.resource(table, fields), projects: db.resource('projects') }, 'acme', more);
-      expect((await job.describe('it')).problem).toContain(problem);
-    }
-  });
-
-  test('O12: passes a numeric alias, an empty table, and a retained child that set detaches', async () => {
-    const db = await createDatabase(`${PROJECTS} CREATE TABLE legacy (org int);
-      CREATE TABLE bills (tenant_id text, project int REFERENCES projects);
-      CREATE TABLE tasks (project int REFERENCES projects); INSERT INTO tasks VALUES (NULL)`);
-    const resources = {
-      projects: db.resource('projects'),
-      legacy: db.resource('legacy', { column: 'org', value: '{alias.org}' }),
-      bills: db.resource('bills', RETAINED),
-      detach: db.resource('bills', { through: 'projects', set: { project: null } }),
-      tasks: db.resource('tasks', { through: 'projects' }),
-    };
-    const job = closing(resources);
-    for (const name of Object.keys(resources)) {
-      expect(await job.describe(name)).toEqual({ referencedBy: name === 'projects' ? ['detach', 'tasks'] : [] });
-    }
-  });
+  for (const [table, fields, problem, more] of [
+    ['v', {}, 'a view'],
+    ['t', { column: 'missing' }, 'no column named missing'],
+    ['t', { where: { missing: 1 } }, 'no column named missing'],
+    ['t', { where: { n: 'many' } }, 'does not fit'],
+    ['t', { through: 'projects' }, 'no foreign key'],
+    ['t', { column: 'ownerId' }, 'where: { ownerType'],
+    ['t', { set: { missing: null } }, 'no column named missing'],
+    ['t', { set: { n: null } }, 'NOT NULL'],
+    ['t', { set: { n: 'many' } }, 'does not fit'],
+    ['t', { set: { mail: 'x' } }, 'unique'],
+    ['projects', { set: { id: 0 } }, 'a foreign key points at it'],
+    ['bills', { set: { project: null } }, 'rule keep rewrites updates'],
+    ['bills', RETAINED, 'Retain projects as long'],
+    ['t', {}, 'no column named gone', { linkedFields: { it: ['gone'] } }],
+    ['t', {}, 'has the type _text', { linkedFields: { it: ['tags'] } }],
+    ['t', {}, 'noTenantData declares', { declared: ['t'] }],
+  ]) {
+    const job = closing({ it: db.resource(table, fields), projects: db.resource('projects') }, 'acme', more);
+    expect((await job.describe('it')).problem).toContain(problem);
+  }
 });
 
 test('O5, O11: every table is covered or declared, and a finding says what to add', async () => {

@@ -1,7 +1,8 @@
 import { linksOf } from '../../../lib/catalog/links.js';
 import { linkableOf } from '../../../lib/catalog/resolve.js';
 import { NEVER, stored, valuesOf, withEraser, withInspector, withLinkReader } from '../harness.js';
-import { AWS } from './fixture.js';
+
+export const AWS = { region: 'us-east-1' };
 
 export async function allPages(page) {
   const values = [];
@@ -27,7 +28,7 @@ export function closing(resources, tenantId = 'acme', { declared = [], ...more }
   const store = { config: resources[names[0]], aws: async () => AWS };
   const options = {
     ...{ name: names[0], members: names, peers: resources, links: { found: listed('found'), own: listed('own') } },
-    isDeclared: (match) => declared.some((table) => match === `postgres:public.${table}`),
+    isDeclared: (match) => declared.some((table) => match === `${store.config.kind}:public.${table}`),
     ...more,
   };
   const inspecting = (work) => withInspector(store, tenantId, work, options);
