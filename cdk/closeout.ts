@@ -54,6 +54,7 @@ import {
   type RedisOptions,
   secretArns,
   type TableOptions,
+  type TablesOptions,
 } from './stores/store-references.js';
 import { TokenMasks } from './stores/tokens.js';
 
@@ -184,6 +185,11 @@ export class Closeout extends Construct implements IConnectable {
     const home = Stack.of(this);
     this.addResource(name, locate(name, config, environment, home));
     if (Token.isUnresolved(account) && account !== home.account && !config.roleArn) this.accounts.set(name, account);
+  }
+
+  /** Adds the table that each tenant has to itself, such as `orders-{tenant}`. Closing a tenant deletes its table. */
+  addTables(name: string, options: TablesOptions): void {
+    this.addResource(name, { ...options, kind: 'dynamodb' });
   }
 
   addBucket(name: string, bucket: IBucket, options: BucketOptions): void {

@@ -15,4 +15,5 @@ export type {
   PostgresOptions,
   RedisOptions,
   TableOptions,
+  TablesOptions,
 } from './stores/store-references.js';

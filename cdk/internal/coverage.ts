@@ -1,6 +1,8 @@
 import { Annotations, CfnResource, Reference, Stack, Stage, Token, Tokenization } from 'aws-cdk-lib';
 import { Construct } from 'constructs';
+import { DECLARED } from '../../lib/backups/exception.js';
 import type { Original } from '../../lib/backups/kind.js';
+import { EXCEPTION_KINDS } from '../../lib/backups/kinds.js';
 import { originalOf } from '../../lib/catalog/backups.js';
 import type { Catalog } from '../../lib/catalog/catalog.js';
 import { fitsAnyTenant } from '../../lib/stores/shared/key-shapes.js';
@@ -119,8 +121,9 @@ export class Coverage extends Construct {
     const resources = [...new Set(this.namesOf(table, type).map(({ resource }) => resource))];
     const exceptions = Object.values(this.catalog.exceptions);
     for (const { what, kind } of copiesKeptBy(table)) {
+      const serving: string[] = EXCEPTION_KINDS[kind].orDeclared ? [kind, DECLARED] : [kind];
       const open = resources.filter(
-        (name) => !exceptions.some((each) => each.kind === kind && each.covers.includes(name)),
+        (name) => !exceptions.some((each) => serving.includes(each.kind) && each.covers.includes(name)),
       );
       if (open.length === 0) continue;
       Annotations.of(table).addWarningV2(

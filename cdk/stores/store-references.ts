@@ -30,6 +30,7 @@ interface Functions {
 type Options<Config, Given extends string> = Omit<Config, 'kind' | keyof Logins | Given>;
 
 export type TableOptions = Options<DynamoDbConfig, 'table'>;
+export type TablesOptions = Pick<DynamoDbConfig, 'table' | 'replicas' | Exclude<keyof CommonConfig, 'kind'>>;
 export type BucketOptions = Options<S3Config, 'bucket'>;
 export type PostgresOptions = Options<PostgresConfig, never> & Logins;
 export type OpenSearchOptions = Options<OpenSearchConfig, 'url' | 'domain' | 'auth'> & Partial<Logins>;

@@ -30,16 +30,18 @@ export function storeContext(
   { catalog, target: { resource, config, place }, targets, subject, links, purpose, spared = [], permit }: StoreRequest,
 ): StoreContext<CommonConfig> {
   const home: Home = { ...accountOf(roleArn), region };
+  const linkedFields = linkedFieldsOf(catalog);
+  const isSource = Object.hasOwn(linkedFields, resource);
   const session = {
     roleArn: (access === 'erase' ? place.roleArn : place.verifyRoleArn) ?? roleArn,
     name: `closeout-${purpose}`,
-    statements: kindOf(config).statements(config, { place, access, home, subject }),
+    statements: kindOf(config).statements(config, { place, access, home, subject, isSource }),
   };
   return {
     name: resource,
     members: targets.map((target) => target.resource),
     links,
-    linkedFields: linkedFieldsOf(catalog),
+    linkedFields,
     isDeclared: (match) => isDeclared(catalog, match),
     config,
     place,

@@ -46,6 +46,8 @@ export interface ExceptionKind {
   fields?(shared: SharedFields): z.ZodRawShape;
   /** What lets the verifier list such backups, and change nothing. A database is not known until it is looked for. */
   statements?(original: Original | undefined): Statement[];
+  /** A `declared` exception serves too, for a person who answers for further copies, as a stream's consumers make. */
+  readonly orDeclared?: true;
 }
 
 const identifierField = z

@@ -7,11 +7,12 @@ import type { Runtime } from '../core/runtime.js';
 import { type Copy, DECLARED, type ExceptionConfig, type Sighting } from './exception.js';
 import { findRecoveryPoints } from './finders/aws-backup.js';
 import { findDynamoDbBackups } from './finders/dynamodb-backups.js';
+import { findDynamoDbStreams } from './finders/dynamodb-streams.js';
 import type { Backup, Finder, Site } from './finders/finder.js';
 import { liveDatabases } from './finders/rds-databases.js';
 import { findRdsSnapshots } from './finders/rds-snapshots.js';
 import { canExist, type Original, type Unlisted } from './kind.js';
-import type { ListedKind } from './kinds.js';
+import { EXCEPTION_KINDS, type ListedKind } from './kinds.js';
 
 /** All that is needed to look for the backups of one place of one resource. */
 export interface BackupContext extends Pick<Runtime, 'clock'> {
@@ -33,6 +34,7 @@ export interface BackupContext extends Pick<Runtime, 'clock'> {
 
 const FINDERS: Readonly<Record<ListedKind, Finder>> = {
   'dynamodb-backups': findDynamoDbBackups,
+  'dynamodb-streams': findDynamoDbStreams,
   'aws-backup': findRecoveryPoints,
   'rds-snapshots': findRdsSnapshots,
 };
@@ -67,7 +69,7 @@ function summarise(backups: readonly Backup[]): Backup[] {
   for (const backup of backups) {
     const { what, oldestAt, keptForMs } = sorts.get(backup.what) ?? backup;
     sorts.set(what, {
-      what,
+      ...backup,
       oldestAt: Math.min(oldestAt, backup.oldestAt),
       keptForMs: longest(keptForMs, backup.keptForMs),
     });
@@ -138,12 +140,24 @@ async function find(
   return summarise(backups);
 }
 
+function longestDeclared({ exceptions }: BackupContext): string | undefined {
+  const [[name] = []] = Object.entries(exceptions)
+    .filter(([, { kind }]) => kind === DECLARED)
+    .sort(([, a], [, b]) => durationMs(b.retention) - durationMs(a.retention));
+  return name;
+}
+
 async function seeKind(context: BackupContext, kind: ListedKind, signal: AbortSignal): Promise<Sighting[]> {
   const [exception, config] = Object.entries(context.exceptions).find(([, each]) => each.kind === kind) ?? [];
   try {
     const backups = await find(context, kind, config, signal);
-    if (backups.length === 0 && exception) return [{ kind, exception, what: 'no backup' }];
-    return backups.map((backup) => ({ kind, exception, ...backup }));
+    const declared = longestDeclared(context);
+    const covering = exception ?? (EXCEPTION_KINDS[kind].orDeclared && declared);
+    const sightings = backups.map(({ isUnlisted, ...backup }) =>
+      isUnlisted ? { kind: DECLARED, exception: declared, ...backup } : { kind, exception: covering, ...backup },
+    );
+    const hasNone = exception && backups.every(({ isUnlisted }) => isUnlisted);
+    return hasNone ? [{ kind, exception, what: 'no backup' }, ...sightings] : sightings;
   } catch (error) {
     const fault = toFault(error);
     if (fault.errorClass === 'credentials-expired') context.discardSessions();
@@ -153,12 +167,9 @@ async function seeKind(context: BackupContext, kind: ListedKind, signal: AbortSi
   }
 }
 
-/** Nothing dates these, so the longest `declared` exception is compared only with how long the service keeps them. */
-function seeUnlisted({ unlisted, exceptions }: BackupContext): Sighting[] {
-  const [[exception] = []] = Object.entries(exceptions)
-    .filter(([, { kind }]) => kind === DECLARED)
-    .sort(([, a], [, b]) => durationMs(b.retention) - durationMs(a.retention));
-  return unlisted ? [{ kind: DECLARED, exception, ...unlisted }] : [];
+/** Nothing dates these, so the exception is compared only with how long the service keeps them. */
+function seeUnlisted(context: BackupContext): Sighting[] {
+  return context.unlisted ? [{ kind: DECLARED, exception: longestDeclared(context), ...context.unlisted }] : [];
 }
 
 /** What exists of every kind of backup that the place can have, whether or not an exception covers it. */

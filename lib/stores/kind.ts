@@ -88,6 +88,8 @@ export interface GrantRequest {
   readonly home: Home;
   /** With one, the statements are for a session policy, narrowed as far as IAM can. Without, for the role. */
   readonly subject?: Subject;
+  /** A link reads the resource, so its verifier must see which values other tenants share. */
+  readonly isSource?: boolean;
 }
 
 /** An ARN up to its account. A name is looked up in the account of the role, whichever that is. */
@@ -100,7 +102,7 @@ export function arnPrefix(
 }
 
 /** The kinds of exception, other than `declared`, that can keep a store's data. */
-export type BackupKind = 'dynamodb-backups' | 'aws-backup' | 'rds-snapshots' | 'object-lock';
+export type BackupKind = 'dynamodb-backups' | 'dynamodb-streams' | 'aws-backup' | 'rds-snapshots' | 'object-lock';
 
 export interface Backups {
   readonly kinds: readonly BackupKind[];

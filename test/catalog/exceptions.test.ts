@@ -48,7 +48,7 @@ it.each([
   ],
   [{ vault: { ...vault, covers: ['files@files-dr'] } }, 'covers its replicas too'],
   [{ vault: { ...vault, kind: 'dynamodb-backups' } }, 'files is of kind s3, which dynamodb-backups cannot cover'],
-  [{ vault: { ...vault, kind: 'object-lock' } }, 'use one of dynamodb-backups, aws-backup, declared'],
+  [{ vault: { ...vault, kind: 'object-lock' } }, 'use one of dynamodb-backups, dynamodb-streams, aws-backup, declared'],
   [{ vault: { ...vault, kind: 'declared', copies: [] } }, 'copies: is not a known key'],
   [{ vault: { ...vault, copies: [{}] } }, 'needs a region, a verifyRoleArn or both'],
   [{ vault: { ...vault, instance: 'app-db' } }, 'names a database, which files is not in'],

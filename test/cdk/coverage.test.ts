@@ -207,7 +207,7 @@ describe('a catalogued table that keeps erased items', () => {
 
   test('gets a warning that says which exception to add', () => {
     expect(warnings({ pitr: { kind: 'dynamodb-backups', covers: ['feed'], ...approval } })).toEqual([
-      '/Test/Feed/Resource kind: declared and covers: [feed]',
+      '/Test/Feed/Resource kind: dynamodb-streams and covers: [feed]',
       '/Test/Orders/Resource kind: dynamodb-backups and covers: [orders]',
       '/Test/Users/Resource kind: dynamodb-backups and covers: [users]',
     ]);

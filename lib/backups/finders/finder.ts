@@ -15,6 +15,8 @@ export interface Backup {
   /** The earliest time whose data it holds. */
   readonly oldestAt: number;
   readonly keptForMs?: number | 'unlimited';
+  /** Its real retention cannot be seen, so only a `declared` exception covers it. */
+  readonly isUnlisted?: true;
 }
 
 export interface Search {

@@ -1,7 +1,7 @@
 import { OBJECT_LOCK, type Sighting } from '../../backups/exception.js';
 import type { Catalog, Target } from '../../catalog/catalog.js';
 import { isoTime } from '../../core/clock.js';
-import { durationMs, formatDuration } from '../../core/duration.js';
+import { DAY, durationMs, formatDuration } from '../../core/duration.js';
 import { digestOf } from '../../evidence/audit.js';
 import { type DriftFinding, detailsOf, type Evidence } from '../../tasks/evidence.js';
 import type { Job, Obstacle } from './job.js';
@@ -35,9 +35,11 @@ function backupDrift(target: Target, sighting: Sighting, { exceptions }: Catalog
   if ('unverifiable' in sighting) return [{ match, why: sighting.unverifiable }];
   const { what, oldestAt, keptForMs = 0 } = sighting;
   if (!declared) {
-    return [
-      { match, why: `No exception covers ${what}. Add one of kind ${sighting.kind} that covers ${target.resource}.` },
-    ];
+    const { kind } = sighting;
+    const retention = keptForMs && keptForMs !== 'unlimited' ? `${Math.ceil(keptForMs / DAY)}d` : 'PERIOD';
+    const example = `{ kind: ${kind}, covers: [${target.resource}], retention: ${retention}, approvedBy: WHO, inaccessibleBecause: WHY }`;
+    const why = `No exception covers ${what}. Add one of kind ${kind} that covers ${target.resource}, under exceptions: ${example}`;
+    return [{ match, why }];
   }
   const retentionMs = durationMs(declared.retention);
   const promise = `The exception ${sighting.exception} says ${declared.retention}, but`;

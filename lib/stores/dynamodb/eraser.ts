@@ -1,105 +1,45 @@
-import {
-  BatchWriteItemCommand,
-  ConditionalCheckFailedException,
-  DeleteItemCommand,
-  DynamoDBClient,
-  UpdateItemCommand,
-  type WriteRequest,
-} from '@aws-sdk/client-dynamodb';
-import { backoffMs } from '../../core/backoff.js';
-import { inBatches } from '../../core/batches.js';
-import { Fault } from '../../core/errors.js';
+import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { inParallel } from '../../core/in-parallel.js';
-import { Placeholders, updateExpression } from '../../table/expressions.js';
-import { ifWithheld, requirePermit, Withheld } from '../shared/permit.js';
+import { ifWithheld, requirePermit } from '../shared/permit.js';
 import { watchUnanswered } from '../shared/unanswered.js';
-import type { Erased, ErasePage, Eraser, StoreContext } from '../store.js';
-import { type DynamoDbConfig, deletesInBatches } from './kind.js';
-import { describe } from './layout.js';
+import type { Erased, ErasePage, Eraser } from '../store.js';
+import { deleteInBatches, MAX_PAGE, REQUESTS_IN_FLIGHT } from './batch-delete.js';
+import { deletesInBatches } from './config.js';
 import { type ReadCursor, Selection } from './selection.js';
+import { type Context, describe } from './tables.js';
 import { pick, type WireItem } from './values.js';
+import { eraseItem, type Outcome } from './writes.js';
 
 type Position = { readonly source: 'index' | 'table'; readonly lanes?: ReadCursor; readonly found?: boolean };
 
-const BATCH = 25;
-const MAX_PAGE = 10_000;
-/** An SDK client has 50 sockets. */
-const REQUESTS_IN_FLIGHT = 32;
-const BATCH_ATTEMPTS = 8;
-const BACKOFF = { baseMs: 50, capMs: 2000 };
-
-export function dynamoDbEraser(context: StoreContext<DynamoDbConfig>): Eraser {
-  const { config, aws, clock, random } = context;
+export function dynamoDbEraser(context: Context): Eraser {
+  const { config, aws } = context;
   const client = new DynamoDBClient({ ...aws });
   const withDoubt = watchUnanswered(client.middlewareStack);
   requirePermit(client.middlewareStack, context.permit);
   let known: Selection | undefined;
 
-  /** Returns how many it deleted, which is all of them unless erasing was stopped. */
-  async function deleteBatch(keys: readonly WireItem[], abortSignal: AbortSignal): Promise<number> {
-    let pending: WriteRequest[] = keys.map((Key) => ({ DeleteRequest: { Key } }));
-    for (let attempt = 1; ; attempt++) {
-      const command = new BatchWriteItemCommand({ RequestItems: { [config.table]: pending } });
-      const reply = await client.send(command, { abortSignal }).catch(ifWithheld(undefined));
-      if (reply) pending = Object.values(reply.UnprocessedItems ?? {}).flat();
-      if (!reply || pending.length === 0) return keys.length - pending.length;
-      if (attempt === BATCH_ATTEMPTS) throw new Fault('throttled', 'DynamoDB left deletes unprocessed.');
-      await clock.sleep(backoffMs(BACKOFF, attempt, random), abortSignal);
-    }
-  }
-
-  async function deleteInBatches(keys: readonly WireItem[], signal: AbortSignal): Promise<Erased> {
-    const counts = await inParallel(inBatches(keys, BATCH), REQUESTS_IN_FLIGHT, (batch) => deleteBatch(batch, signal));
-    return { deleted: counts.reduce((sum, count) => sum + count, 0), alreadyAbsent: 0 };
-  }
-
-  function deleteOrOverwrite(selection: Selection, item: WireItem, abortSignal: AbortSignal): Promise<unknown> {
-    const use = new Placeholders();
-    const request = {
-      TableName: config.table,
-      Key: pick(item, selection.layout.key),
-      ConditionExpression: selection.unchangedCondition(item, use),
-      ReturnValuesOnConditionCheckFailure: 'ALL_OLD' as const,
-    };
-    if (!config.set) return client.send(new DeleteItemCommand({ ...request, ...use.used() }), { abortSignal });
-    const changes = Object.entries(config.set).map(([name, value]) => [name, value ?? undefined]);
-    const UpdateExpression = updateExpression(Object.fromEntries(changes), use);
-    return client.send(new UpdateItemCommand({ ...request, UpdateExpression, ...use.used() }), { abortSignal });
-  }
-
   /** An item that has passed to another tenant or generation is left, and counts as neither. */
-  async function eraseIfUnchanged(
-    selection: Selection,
-    items: readonly WireItem[],
-    signal: AbortSignal,
-  ): Promise<Erased> {
-    const erased = { deleted: 0, alreadyAbsent: 0 };
-    await inParallel(items, REQUESTS_IN_FLIGHT, async (item) => {
-      try {
-        await deleteOrOverwrite(selection, item, signal);
-        erased.deleted++;
-      } catch (error) {
-        if (error instanceof Withheld) return;
-        if (!(error instanceof ConditionalCheckFailedException)) throw error;
-        if (!error.Item) erased.alreadyAbsent++;
-      }
-    });
-    return erased;
+  async function erase(selection: Selection, items: readonly WireItem[], signal: AbortSignal): Promise<Erased> {
+    const { key } = selection.layout;
+    if (deletesInBatches(config) && selection.deciding.every((name) => key.includes(name))) {
+      const keys = items.map((item) => pick(item, key));
+      return { deleted: await deleteInBatches(client, config.table, keys, context, signal), alreadyAbsent: 0 };
+    }
+    const outcomes = await inParallel(items, REQUESTS_IN_FLIGHT, (item) =>
+      eraseItem(client, selection, item, signal).catch(ifWithheld(undefined)),
+    );
+    const count = (outcome: Outcome): number => outcomes.filter((each) => each === outcome).length;
+    return { deleted: count('erased'), alreadyAbsent: count('absent') };
   }
 
   function pageOf(selection: Selection, items: readonly WireItem[], next: Position | undefined): ErasePage {
-    const { key } = selection.layout;
-    const keys = items.map((item) => pick(item, key));
-    const needsNoCondition = deletesInBatches(config) && selection.deciding.every((name) => key.includes(name));
     return {
       size: items.length,
       next,
       // A lane goes on from a key whether or not its item is still there.
       nextIsIndependent: next?.lanes !== undefined,
-      erase: async (signal) =>
-        withDoubt(
-          await (needsNoCondition ? deleteInBatches(keys, signal) : eraseIfUnchanged(selection, items, signal)),
-        ),
+      erase: async (signal) => withDoubt(await erase(selection, items, signal)),
     };
   }
 

@@ -1,11 +1,9 @@
 import type { AttributeValue } from '@aws-sdk/client-dynamodb';
 import type { FieldValues } from '../kind.js';
+import type { LinkSource } from '../links.js';
+import { Unverifiable } from '../store.js';
+import { attributeOf } from './paths.js';
 import { exactTextOf, type WireItem } from './values.js';
-
-/** An attribute may be named `constructor`, which every object inherits. */
-export function attributeOf(item: WireItem, name: string): AttributeValue | undefined {
-  return Object.hasOwn(item, name) ? item[name] : undefined;
-}
 
 /** Like a locator, `where` compares spellings, whatever the attribute's type. Null matches a missing attribute too. */
 export function matchesWhere(item: WireItem, where: FieldValues = {}): boolean {
@@ -24,10 +22,23 @@ export function isOverwritten(item: WireItem, set: FieldValues): boolean {
   });
 }
 
+/** Those of a set or a list. Any other value has none. */
+export function membersIn(value: AttributeValue | undefined): AttributeValue[] {
+  const { L, SS, NS, BS } = value ?? {};
+  return L ?? SS?.map((S) => ({ S })) ?? NS?.map((N) => ({ N })) ?? BS?.map((B) => ({ B })) ?? [];
+}
+
 /** The values that an attribute gives a link. Undefined stands for one that has no text, such as a map. */
 export function linkValuesIn(value: AttributeValue | undefined): (string | undefined)[] {
   if (value === undefined || value.NULL) return [];
-  const members = value.L ?? value.BS?.map((B) => ({ B }));
-  const texts = members?.flatMap(linkValuesIn) ?? value.SS ?? value.NS ?? [exactTextOf(value)];
-  return texts.filter((text) => text !== '');
+  if (value.L ?? value.SS ?? value.NS ?? value.BS) return membersIn(value).flatMap(linkValuesIn);
+  return [exactTextOf(value)].filter((text) => text !== '');
+}
+
+/** Throws `Unverifiable` if one of the values has no text. */
+export function usableLinkValues(item: WireItem, { resource, field }: Required<LinkSource>, table: string): string[] {
+  const values = linkValuesIn(attributeOf(item, field));
+  if (values.every((value) => value !== undefined)) return values;
+  const why = `${field} in ${table} holds a map, a boolean or bytes that are not UTF-8, which {${resource}.${field}} cannot use. Link to an attribute that holds strings or numbers.`;
+  throw new Unverifiable(why, resource);
 }

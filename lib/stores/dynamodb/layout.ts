@@ -1,16 +1,19 @@
-import {
-  DescribeTableCommand,
-  type DynamoDBClient,
-  type KeySchemaElement,
-  type KeyType,
-  type LocalSecondaryIndexDescription,
-  type ScalarAttributeType,
-  type TableDescription,
+import type {
+  KeySchemaElement,
+  KeyType,
+  LocalSecondaryIndexDescription,
+  ScalarAttributeType,
+  TableDescription,
 } from '@aws-sdk/client-dynamodb';
-import { render, type Subject } from '../shared/template.js';
+import type { KeyTest } from '../kind.js';
+import { render, type Subject, shardsOf } from '../shared/template.js';
 import { Unverifiable } from '../store.js';
-import { type DynamoDbConfig, locatorOf } from './kind.js';
+import { type DynamoDbConfig, partitionTest, sortTest, testsIn } from './config.js';
 import { spellings } from './values.js';
+
+export interface AttributeTest extends KeyTest {
+  readonly attribute: string;
+}
 
 /** How a resource's locator falls on the real table. */
 export interface Layout {
@@ -20,18 +23,10 @@ export interface Layout {
   readonly indexKey?: readonly string[];
   /** The attributes that the index holds. Absent if it holds them all. */
   readonly projected?: readonly string[];
-  /** The attribute that says whose an item is. */
-  readonly attribute: string;
+  /** The locator's own test comes first. */
+  readonly tests: readonly [AttributeTest, ...AttributeTest[]];
   /** The declared type of each attribute that is a key of the table or of an index. */
   readonly types: ReadonlyMap<string | undefined, ScalarAttributeType | undefined>;
-}
-
-export async function describe(
-  client: DynamoDBClient,
-  TableName: string,
-  abortSignal: AbortSignal,
-): Promise<TableDescription> {
-  return (await client.send(new DescribeTableCommand({ TableName }), { abortSignal })).Table ?? {};
 }
 
 /** A global index may have up to four attributes in each role. */
@@ -46,17 +41,56 @@ function indexOf(table: TableDescription, { index }: DynamoDbConfig): LocalSecon
   return indexes.find(({ IndexName }) => IndexName === index);
 }
 
-/** Undefined if the table lacks the resource's index. */
+/** Undefined if the table lacks the resource's index, or a key that it tests. */
 export function layoutOf(table: TableDescription, config: DynamoDbConfig): Layout | undefined {
   const key = keyNames(table.KeySchema);
   const index = indexOf(table, config);
-  const indexKey = config.index ? keyNames(index?.KeySchema) : undefined;
+  if (config.index && !index) return undefined;
+  const indexKey = index && keyNames(index.KeySchema);
+  const isInverted = !partitionTest(config) && indexKey?.[0] === key[1];
   const [partitionKey] = indexKey ?? key;
-  if (partitionKey === undefined) return undefined;
+  const [sortKey] = keyNames((index && !isInverted ? index : table).KeySchema, ['RANGE']);
+  const tests = testsIn(config).map((test) => {
+    if (test.field.startsWith('partitionKey')) return { ...test, attribute: partitionKey };
+    return { ...test, attribute: test.field.startsWith('sortKey') ? sortKey : config.attribute };
+  });
+  if (tests.some(({ attribute }) => attribute === undefined)) return undefined;
   const types = new Map(table.AttributeDefinitions?.map((each) => [each.AttributeName, each.AttributeType]));
   const { ProjectionType, NonKeyAttributes = [] } = index?.Projection ?? {};
   const projected = ProjectionType === 'ALL' ? undefined : [...key, ...(indexKey ?? []), ...NonKeyAttributes];
-  return { key, indexKey, projected, attribute: config.attribute ?? partitionKey, types };
+  return { key, indexKey, projected, tests: tests as [AttributeTest], types };
+}
+
+function indexProblem(table: TableDescription, config: DynamoDbConfig): string | undefined {
+  const { index, attribute, member } = config;
+  if (!index) return undefined;
+  const schema = indexOf(table, config)?.KeySchema;
+  if (!schema) return `${config.table} has no index named ${index}. Correct index in the catalog.`;
+  const [partition, sort] = [keyNames(schema, ['HASH']), keyNames(schema, ['RANGE'])];
+  const [role, names] = partition.length > 1 || !sortTest(config) ? ['partition', partition] : ['sort', sort];
+  if (names.length > 1) {
+    return `The ${role} key of ${index} has several attributes (${names.join(', ')}), and a locator tests one. Use attribute, with another index or none.`;
+  }
+  if (!attribute || member || partition[0] === attribute) return undefined;
+  return `The partition key of ${index} is ${partition[0]}, not ${attribute}. Name another index, or none.`;
+}
+
+function testProblem(
+  { table }: DynamoDbConfig,
+  layout: Layout,
+  test: AttributeTest,
+  subject: Subject,
+): string | undefined {
+  const { attribute, field, template, match } = test;
+  if (![...layout.key, ...(layout.indexKey ?? [])].includes(attribute)) return undefined;
+  if (field === 'member') return `${attribute} is a key of ${table}, so it is no set or list. Correct attribute.`;
+  // A number stands in for a link's value, so that only the rest of the template is tested.
+  const type = layout.types.get(attribute);
+  if (shardsOf(template).every((shard) => spellings(render(shard, subject, '1'), match, type).length > 0))
+    return undefined;
+  return match === 'prefix'
+    ? `${attribute} in ${table} is a number, which has no prefix. Use ${field.replace('Prefix', '')}.`
+    : `${attribute} in ${table} is a number, and ${template} is not a plain number for this tenant. Correct the locator, or use an alias that holds the number.`;
 }
 
 function setProblem({ table, set = {} }: DynamoDbConfig, { key, types }: Layout): string | undefined {
@@ -75,33 +109,15 @@ function setProblem({ table, set = {} }: DynamoDbConfig, { key, types }: Layout)
 
 /** Throws `Unverifiable` if this tenant's items cannot be found, or cannot be overwritten. */
 export function usableLayout(table: TableDescription, config: DynamoDbConfig, subject: Subject): Layout {
-  const layout = layoutOf(table, config);
+  const unusable = indexProblem(table, config);
+  const layout = unusable ? undefined : layoutOf(table, config);
   if (!layout) {
-    throw new Unverifiable(`${config.table} has no index named ${config.index}. Correct index in the catalog.`);
+    const noSortKey = `${config.index ?? config.table} has no sort key. Remove ${sortTest(config)?.field}, or name an index that has one.`;
+    throw new Unverifiable(unusable ?? noSortKey);
   }
-  const { attribute, key, indexKey, types } = layout;
-  const partitionKeys = keyNames(indexOf(table, config)?.KeySchema, ['HASH']);
-  if (partitionKeys.length > 1) {
-    throw new Unverifiable(
-      `The partition key of ${config.index} has several attributes (${partitionKeys.join(', ')}), and a locator tests one. Use attribute, with another index or none.`,
-    );
-  }
-  if (indexKey && indexKey[0] !== attribute) {
-    throw new Unverifiable(
-      `The partition key of ${config.index} is ${indexKey[0]}, not ${attribute}. Name another index, or none.`,
-    );
-  }
-  const { template, match } = locatorOf(config);
-  const isKey = indexKey !== undefined || key.includes(attribute);
-  // A number stands in for a link's value, so that only the rest of the template is tested.
-  if (isKey && spellings(render(template, subject, '1'), match, types.get(attribute)).length === 0) {
-    const why =
-      match === 'prefix'
-        ? `${attribute} in ${config.table} is a number, which has no prefix. Use partitionKey.`
-        : `${attribute} in ${config.table} is a number, and ${template} is not a plain number for this tenant. Correct the locator, or use an alias that holds the number.`;
-    throw new Unverifiable(why);
-  }
-  const problem = setProblem(config, layout);
+  const [problem = setProblem(config, layout)] = layout.tests.flatMap(
+    (test) => testProblem(config, layout, test, subject) ?? [],
+  );
   if (problem) throw new Unverifiable(problem);
   return layout;
 }

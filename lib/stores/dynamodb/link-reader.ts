@@ -3,22 +3,21 @@ import type { LinkReader, Values } from '../links.js';
 import { isEmpty } from '../shared/claims.js';
 import { canConflict, fitsSubject, linkValueReader } from '../shared/ownership.js';
 import { linkIn } from '../shared/template.js';
-import { type StoreContext, Unverifiable } from '../store.js';
-import { attributeOf, linkValuesIn } from './fields.js';
-import type { DynamoDbConfig } from './kind.js';
-import { describe } from './layout.js';
-import { everyItem, type Lane, readPage } from './reader.js';
+import { keepsItems } from './config.js';
+import { linkValuesIn, usableLinkValues } from './fields.js';
+import { attributeOf } from './paths.js';
+import { everyItem, INSPECTED_PAGE, type Lane, readPage } from './reader.js';
 import { type ReadCursor, Selection } from './selection.js';
+import { type Context, describe } from './tables.js';
 import type { WireItem } from './values.js';
 import { waysInto } from './ways.js';
 
 /** First the candidates are checked, if that can save the scan. */
 type SharingCursor = { readonly checked?: string; readonly lanes?: readonly Lane[] };
 
-const PAGE = 8000;
 const VALUES_PER_CHECK = 50_000;
 
-export function dynamoDbLinkReader(context: StoreContext<DynamoDbConfig>): LinkReader {
+export function dynamoDbLinkReader(context: Context): LinkReader {
   const { config, subject, aws } = context;
   const client = new DynamoDBClient({ ...aws });
   let table: TableDescription | undefined;
@@ -32,7 +31,7 @@ export function dynamoDbLinkReader(context: StoreContext<DynamoDbConfig>): LinkR
   function withOtherLinks(source: Selection): Selection[] {
     const described = table as TableDescription;
     const others = waysInto(described, source.way.config, context).filter(
-      ({ resource, template, config }) => resource !== source.way.resource && linkIn(template) && !config.set,
+      ({ resource, template, config }) => resource !== source.way.resource && linkIn(template) && !keepsItems(config),
     );
     return [
       source,
@@ -64,7 +63,7 @@ export function dynamoDbLinkReader(context: StoreContext<DynamoDbConfig>): LinkR
     after: string | undefined,
     signal: AbortSignal,
   ): Promise<{ readonly next?: string } | 'must-scan'> {
-    if (field !== layout.attribute || canConflict(way) || way.config.generationField) return 'must-scan';
+    if (field !== layout.tests[0].attribute || canConflict(way) || way.config.generationField) return 'must-scan';
     const { values, next } = await candidates.page(after, VALUES_PER_CHECK, signal);
     return values.every(fitsSubject(way, subject)) ? { next } : 'must-scan';
   }
@@ -73,17 +72,19 @@ export function dynamoDbLinkReader(context: StoreContext<DynamoDbConfig>): LinkR
     async collect({ resource, field = '', input }, cursor, signal) {
       const selection = await select(resource, signal);
       const search = { source: 'table' as const, values: input, field };
-      const { items, next } = await selection.read(client, search, cursor as ReadCursor | undefined, PAGE, signal);
+      const { items, next } = await selection.read(
+        client,
+        search,
+        cursor as ReadCursor | undefined,
+        INSPECTED_PAGE,
+        signal,
+      );
       const valueIn = input && linkValueReader(selection.way, subject);
       const values = items
         .filter((item) => selection.generationOf(item) === 'this')
         .flatMap((item) => {
           const via = valueIn?.(selection.way.keyOf(item) ?? '');
-          return linkValuesIn(attributeOf(item, field)).map((value) => {
-            if (value !== undefined) return { value, via };
-            const why = `${field} in ${config.table} holds a map, a boolean or bytes that are not UTF-8, which {${resource}.${field}} cannot use. Link to an attribute that holds strings or numbers.`;
-            throw new Unverifiable(why, resource);
-          });
+          return usableLinkValues(item, { resource, field }, config.table).map((value) => ({ value, via }));
         });
       return { values, next };
     },
@@ -97,9 +98,9 @@ export function dynamoDbLinkReader(context: StoreContext<DynamoDbConfig>): LinkR
         if (check !== 'must-scan') return { values: [], next: check.next && { checked: check.next } };
       }
       const owners = withOtherLinks(selection);
-      const attributes = [...owners.flatMap(({ deciding }) => deciding), field];
+      const attributes = [...owners.flatMap(({ tested }) => tested), field];
       const read = everyItem(config.table, selection.layout.key, attributes);
-      const { items, next } = await readPage(client, read, lanes, PAGE, signal);
+      const { items, next } = await readPage(client, read, lanes, INSPECTED_PAGE, signal);
       const others = await notOwn(selection, owners, items, signal);
       const values = others.flatMap((item) => linkValuesIn(attributeOf(item, field))).flatMap((value) => value ?? []);
       return { values: [...new Set(values)], next: next && { lanes: next } };

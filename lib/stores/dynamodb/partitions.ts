@@ -1,17 +1,19 @@
-import type { AttributeValue, DynamoDBClient } from '@aws-sdk/client-dynamodb';
+import type { AttributeValue, DynamoDBClient, ScalarAttributeType } from '@aws-sdk/client-dynamodb';
 import { inParallel } from '../../core/in-parallel.js';
 import type { ValuePage, Values } from '../links.js';
+import { hasUtf8Form } from '../shared/claims.js';
+import { linkIn, render, type Subject, shardsOf } from '../shared/template.js';
+import type { AttributeTest } from './layout.js';
 import { advance, interleaved, type Lane, type Read } from './reader.js';
-import { loadKey, type WireItem } from './values.js';
+import { loadKey, spellings, type WireItem } from './values.js';
 
-/** One Query for each of a link's values. */
+/** One for each of a link's values, and for each shard. */
 export interface Partitions {
-  readonly values: Values;
+  readonly values: Pick<Values, 'page'>;
   /** The name of the partition key. */
   readonly attribute: string;
   /** Undefined if no partition can have that value. */
   keyFor(value: string): AttributeValue | undefined;
-  query(key: AttributeValue): Read;
 }
 
 export type PartitionCursor = {
@@ -26,11 +28,54 @@ export type PartitionCursor = {
 const QUERIES_IN_FLIGHT = 16;
 const VALUES_PER_PAGE = 1000;
 const ROUNDS_PER_PAGE = 64;
+const MAX_KEY_BYTES = 2048;
+
+/** Each value once for each shard, as `SHARD:VALUE`. Without a link, the values are empty. */
+function inEachShard(count: number, values: Values | undefined): Partitions['values'] {
+  return {
+    async page(after, limit, signal) {
+      if (!values) {
+        const shards = Array.from({ length: count }, (_, shard) => `${shard}:`);
+        return { values: shards.slice(after === undefined ? 0 : shards.indexOf(after) + 1) };
+      }
+      const [shard, value] = splitShard(after ?? '0:');
+      const page = await values.page(value || undefined, limit, signal);
+      const nextShard = shard + 1 < count ? `${shard + 1}:` : undefined;
+      const next = page.next === undefined ? nextShard : `${shard}:${page.next}`;
+      return { values: page.values.map((each) => `${shard}:${each}`), next };
+    },
+  };
+}
+
+function splitShard(text: string): [shard: number, value: string] {
+  return [Number.parseInt(text, 10), text.slice(text.indexOf(':') + 1)];
+}
+
+/** The partitions that an exact test of the partition key gives the tenant. `linked` are the locator's values. */
+export function partitionsOf(
+  { attribute, template }: AttributeTest,
+  type: ScalarAttributeType | undefined,
+  subject: Subject,
+  linked: Values | undefined,
+): Partitions | { readonly only: AttributeValue | undefined } {
+  const values = linkIn(template) && linked;
+  const shards = shardsOf(template);
+  const keyIn = (shard: number, value?: string): AttributeValue | undefined => {
+    const text = render(shards[shard] as string, subject, value);
+    return Buffer.byteLength(text) > MAX_KEY_BYTES || !hasUtf8Form(text)
+      ? undefined
+      : spellings(text, 'exact', type)[0];
+  };
+  if (shards.length > 1) {
+    return { attribute, values: inEachShard(shards.length, values), keyFor: (each) => keyIn(...splitShard(each)) };
+  }
+  return values ? { attribute, values, keyFor: (value) => keyIn(0, value) } : { only: keyIn(0) };
+}
 
 /** At most `limit` items. A page may be empty and yet not the last. */
 export async function readPartitions(
   client: DynamoDBClient,
-  { values, attribute, keyFor, query }: Partitions,
+  { values, attribute, keyFor, query }: Partitions & { query(key: AttributeValue): Read },
   from: PartitionCursor | undefined,
   limit: number,
   signal: AbortSignal,

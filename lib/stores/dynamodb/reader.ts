@@ -1,6 +1,7 @@
 import { type DynamoDBClient, QueryCommand, ScanCommand, type ScanCommandInput } from '@aws-sdk/client-dynamodb';
 import { inParallel } from '../../core/in-parallel.js';
 import { Placeholders } from '../../table/expressions.js';
+import { projectionOf } from './paths.js';
 import { loadKey, pick, type SavedKey, saveKey, type WireItem } from './values.js';
 
 export interface Read {
@@ -25,6 +26,8 @@ export interface ReadPage {
   readonly next?: readonly Lane[];
 }
 
+/** For a read that erases nothing. */
+export const INSPECTED_PAGE = 8000;
 /** Segments lie in different partitions, so they spread the deletes as well as the reads. */
 const SEGMENTS = 8;
 /** DynamoDB stops at 1 MB in any case. */
@@ -82,6 +85,6 @@ export async function readPage(
 /** A strongly consistent scan of some attributes of every item. */
 export function everyItem(TableName: string, key: readonly string[], attributes: readonly string[]): Read {
   const use = new Placeholders();
-  const ProjectionExpression = use.projection([...key, ...attributes]);
+  const ProjectionExpression = projectionOf([...key, ...attributes], use);
   return { key, input: { TableName, ConsistentRead: true, ProjectionExpression, ...use.used() } };
 }

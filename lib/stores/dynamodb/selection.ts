@@ -1,16 +1,19 @@
 import type { AttributeValue, DynamoDBClient, TableDescription } from '@aws-sdk/client-dynamodb';
 import { Placeholders } from '../../table/expressions.js';
 import type { Values } from '../links.js';
-import { type Claimed, Claims, hasUtf8Form, isEmpty } from '../shared/claims.js';
+import { type Claimed, Claims, isEmpty } from '../shared/claims.js';
 import type { Generation } from '../shared/generation.js';
-import { aroundLink, render, type Subject } from '../shared/template.js';
-import type { StoreContext } from '../store.js';
-import { attributeOf, isOverwritten } from './fields.js';
-import type { DynamoDbConfig } from './kind.js';
-import { type Layout, usableLayout } from './layout.js';
-import { type PartitionCursor, readPartitions } from './partitions.js';
+import type { Subject } from '../shared/template.js';
+import { type DynamoDbConfig, keepsItems } from './config.js';
+import { Disputes } from './disputes.js';
+import { isOverwritten, membersIn } from './fields.js';
+import { type AttributeTest, type Layout, usableLayout } from './layout.js';
+import { filterExpression, keyCondition, narrowingOf } from './narrowing.js';
+import { type PartitionCursor, partitionsOf, readPartitions } from './partitions.js';
+import { attributeOf, projectionOf } from './paths.js';
 import { type Lane, type Read, readPage } from './reader.js';
-import { spellings, textOf, type WireItem } from './values.js';
+import type { Context } from './tables.js';
+import { textOf, type WireItem } from './values.js';
 import { generationOfItem, type TableWay, wayOf, waysInto } from './ways.js';
 
 export type ReadCursor = readonly Lane[] | PartitionCursor;
@@ -30,129 +33,136 @@ export interface Located {
   readonly next?: ReadCursor;
 }
 
-const MAX_PARTITION_KEY_BYTES = 2048;
-
-function anyOf(use: Placeholders, attribute: string, match: 'exact' | 'prefix', values: AttributeValue[]): string {
-  const name = use.name(attribute);
-  return values
-    .map((value) => use.wireValue(value))
-    .map((value) => (match === 'exact' ? `${name} = ${value}` : `begins_with(${name}, ${value})`))
-    .join(' OR ');
+export interface Member {
+  readonly item: WireItem;
+  readonly value: AttributeValue;
+  /** In its set or list, as that was read. */
+  readonly position: number;
 }
 
-/** Which items of one resource are one tenant's: as reads, and as the condition of a write. */
+/** Which items of one resource are one tenant's. */
 export class Selection {
+  readonly config: DynamoDbConfig;
   readonly layout: Layout;
   readonly way: TableWay;
   readonly claims: Claims<WireItem>;
   /** The attributes that decide whether an item is the tenant's. */
   readonly deciding: readonly string[];
-  private readonly config: DynamoDbConfig;
+  private readonly disputes: Disputes;
   private readonly subject: Subject;
 
   /** Throws `Unverifiable` if the resource does not fit the table. */
-  constructor(table: TableDescription, context: StoreContext<DynamoDbConfig>, resource: string = context.name) {
+  constructor(table: TableDescription, context: Context, resource: string = context.name) {
     const config = context.peers[resource] ?? context.config;
     this.config = config;
     this.subject = context.subject;
     this.layout = usableLayout(table, config, context.subject);
-    this.way = wayOf(resource, config, this.layout, context.subject);
-    const others = waysInto(table, config, context).filter((way) => way.resource !== resource && !way.config.set);
+    this.way = wayOf(resource, config, this.layout, context);
+    const others = waysInto(table, config, context).filter(
+      (way) => way.resource !== resource && !keepsItems(way.config) && !keepsItems(config),
+    );
     const [partitionKey = ''] = this.layout.key;
     const findingName = (item: WireItem): string => `dynamodb:${config.table}:${textOf(item[partitionKey])}`;
-    this.claims = new Claims(this.way, config.set ? [] : others, findingName, context);
+    this.claims = new Claims(this.way, others, findingName, context);
+    this.disputes = new Disputes(this.way, others, context);
     const rivals = others.filter((way) => this.claims.rivals.includes(way));
     this.deciding = [...new Set([this.way, ...rivals].flatMap(({ attributes }) => attributes))];
   }
 
   /** False where the table's own key does as well, or where the index lacks an attribute that is tested. */
   get usesIndex(): boolean {
-    const { key, indexKey, attribute, projected } = this.layout;
-    if (!indexKey || attribute === key[0]) return false;
+    const { key, indexKey, projected } = this.layout;
+    if (!indexKey || indexKey[0] === key[0] || this.queried(key)) return false;
     return !projected || this.tested.every((name) => projected.includes(name));
   }
 
-  /** An index leaves out the items that lack any part of its sort key. */
+  /** An index leaves out the items that lack any part of its key. */
   get indexCanHideItems(): boolean {
-    const { key, indexKey = [] } = this.layout;
-    return indexKey.slice(1).some((name) => !key.includes(name));
+    const { key, indexKey = [], tests } = this.layout;
+    return indexKey.some((name) => !key.includes(name) && !tests.some(({ attribute }) => attribute === name));
   }
 
-  /** At most `limit` items. Those that `set` has overwritten are left out. */
+  /** The attributes that `claim` needs. */
+  get tested(): string[] {
+    return [...this.deciding, ...this.disputes.attributes, ...Object.keys(this.config.set ?? {})];
+  }
+
+  /** At most `limit` items. Those that `set` or `member` has dealt with are left out. */
   async read(
     client: DynamoDBClient,
-    { source, values, field }: Search,
+    search: Search,
     from: ReadCursor | undefined,
     limit: number,
     signal: AbortSignal,
   ): Promise<Located> {
-    const { attribute, indexKey = [], types } = this.layout;
-    const { table, index, set } = this.config;
-    const { template, match } = this.way;
-    const key = source === 'index' ? [...this.layout.key, ...indexKey] : this.layout.key;
-    const queries = match === 'exact' && (source === 'index' || attribute === key[0]);
-    const select: Read['select'] = async (items, signal) =>
-      (await this.claims.located(items, values, signal)).filter((item) => !set || !isOverwritten(item, set));
-    const readWhere = (test: (use: Placeholders) => string): Read => {
-      const use = new Placeholders();
-      const input = {
-        TableName: table,
-        ...(source === 'index' ? { IndexName: index } : { ConsistentRead: true }),
-        [queries ? 'KeyConditionExpression' : 'FilterExpression']: test(use),
-        ProjectionExpression: use.projection([...key, ...this.tested, ...(field ? [field] : [])]),
-        ...use.used(),
-      };
-      return { input, key, select };
-    };
-
-    if (values && queries) {
-      const keyFor = (value: string): AttributeValue | undefined => {
-        const text = render(template, this.subject, value);
-        if (Buffer.byteLength(text) > MAX_PARTITION_KEY_BYTES || !hasUtf8Form(text)) return undefined;
-        return spellings(text, match, types.get(attribute))[0];
-      };
-      const query = (key: AttributeValue): Read => readWhere((use) => anyOf(use, attribute, match, [key]));
-      const partitions = { values, attribute, keyFor, query };
-      return readPartitions(client, partitions, from as PartitionCursor | undefined, limit, signal);
-    }
+    const { source, values } = search;
     if (values && !from && (await isEmpty(values, signal))) return { items: [] };
-    const read = readWhere((use) => this.filter(use, key.includes(attribute)));
-    return readPage(client, read, from as Lane[] | undefined, limit, signal);
+    const { key, indexKey = [], types } = this.layout;
+    const partition = this.queried(source === 'index' ? indexKey : key);
+    const partitions = partition && partitionsOf(partition, types.get(partition.attribute), this.subject, values);
+    if (partitions && 'keyFor' in partitions) {
+      const query = (value: AttributeValue): Read => this.request(search, value);
+      return readPartitions(client, { ...partitions, query }, from as PartitionCursor | undefined, limit, signal);
+    }
+    return readPage(client, this.request(search, partitions?.only), from as Lane[] | undefined, limit, signal);
   }
 
   generationOf(item: WireItem): Generation {
     return generationOfItem(item, this.config, this.subject);
   }
 
-  /** Sorts items that were read with the tenant's own values. `set` may change any item, whoever it belongs to. */
+  /** Sorts items that were read with the tenant's own values. `set` and `member` may change anyone's item. */
   async claim(items: readonly WireItem[], signal: AbortSignal): Promise<Claimed<WireItem>> {
     const current = items.filter((item) => this.generationOf(item) === 'this');
-    return this.config.set ? this.claims.withoutDeclared(current) : this.claims.claim(current, signal);
+    if (keepsItems(this.config)) return this.claims.withoutDeclared(current);
+    return this.disputes.without(await this.claims.claim(current, signal));
   }
 
-  /** Holds while everything that made the item the tenant's is as it was read. A missing item fails it. */
-  unchangedCondition(item: WireItem, use: Placeholders): string {
-    return this.deciding
-      .map((name) => {
-        const value = attributeOf(item, name);
-        return value ? `${use.name(name)} = ${use.wireValue(value)}` : `attribute_not_exists(${use.name(name)})`;
-      })
-      .join(' AND ');
+  /** Under `member`, those that must go. Each is tested as if it were the whole attribute. */
+  async membersIn(items: readonly WireItem[], values: Values | undefined, signal: AbortSignal): Promise<Member[]> {
+    const { attribute = '' } = this.config;
+    const members = new Map<WireItem, Member>();
+    for (const item of items) {
+      membersIn(attributeOf(item, attribute)).forEach((value, position) => {
+        members.set({ ...item, [attribute]: value }, { item, value, position });
+      });
+    }
+    const located = await this.claims.located([...members.keys()], values, signal);
+    return located.flatMap((each) => members.get(each) ?? []);
   }
 
-  private get tested(): string[] {
-    return [...this.deciding, ...Object.keys(this.config.set ?? {})];
+  private async pending(items: WireItem[], values: Values | undefined, signal: AbortSignal): Promise<WireItem[]> {
+    const { set, member } = this.config;
+    if (member) return [...new Set((await this.membersIn(items, values, signal)).map(({ item }) => item))];
+    return (await this.claims.located(items, values, signal)).filter((item) => !set || !isOverwritten(item, set));
   }
 
-  /** A key has one type. Any other attribute may be a string in one item and a number in the next. */
-  private filter(use: Placeholders, isKey: boolean): string {
-    const { attribute, types } = this.layout;
-    const { template, match } = this.way;
-    const { before } = aroundLink(template, this.subject);
-    const type = isKey || match === 'prefix' ? types.get(attribute) : undefined;
-    if (!this.claims.isLinked) return anyOf(use, attribute, match, spellings(before, match, type));
-    // A link's values are tested in the reply. Only a string or bytes can be narrowed by the text before the link.
-    if (!before || !type || type === 'N') return `attribute_exists(${use.name(attribute)})`;
-    return anyOf(use, attribute, 'prefix', spellings(before, 'prefix', type));
+  /** The test that gives whole partitions of a table or an index with this key. */
+  private queried([partitionKey]: readonly string[]): AttributeTest | undefined {
+    return this.layout.tests.find(({ attribute, match }) => attribute === partitionKey && match === 'exact');
+  }
+
+  /** A Query of one partition, or a Scan. */
+  private request({ source, values, field }: Search, partition: AttributeValue | undefined): Read {
+    const { layout, subject, config } = this;
+    const sourceKey = source === 'index' ? (layout.indexKey ?? []) : layout.key;
+    const key = [...new Set([...layout.key, ...sourceKey])];
+    const [partitionKey = '', sortKey] = sourceKey;
+    const all = layout.tests.map((test) => narrowingOf(test, key.includes(test.attribute), layout, subject));
+    const filters = partition ? all.filter(({ attribute }) => !sourceKey.includes(attribute)) : all;
+    const keys = partition && [
+      { attribute: partitionKey, operator: '=' as const, values: [partition] },
+      ...all.filter(({ attribute }) => attribute === sortKey),
+    ];
+    const use = new Placeholders();
+    const input = {
+      TableName: config.table,
+      ...(source === 'index' ? { IndexName: config.index } : { ConsistentRead: true }),
+      KeyConditionExpression: keys && keyCondition(keys, use),
+      FilterExpression: filterExpression(filters, use),
+      ProjectionExpression: projectionOf([...key, ...this.tested, ...(field ? [field] : [])], use),
+      ...use.used(),
+    };
+    return { input, key, select: (items, signal) => this.pending(items, values, signal) };
   }
 }

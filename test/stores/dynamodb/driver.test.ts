@@ -4,12 +4,8 @@ import { systemClock } from '../../../lib/core/clock.js';
 import { dynamoDbKind } from '../../../lib/stores/dynamodb/kind.js';
 import { sessionFor, without } from '../aws-access.js';
 import { conformance } from '../conformance.js';
-import { drift, erase, HOME, inspect, NEVER, probe, subjectOf, withEraser } from '../harness.js';
-import { dynamoDbFixture } from './fixture.js';
-
-const S = (text) => ({ S: text });
-const N = (text) => ({ N: text });
-const B = (text) => ({ B: Uint8Array.from(Buffer.from(text)) });
+import { coverage, drift, erase, HOME, inspect, NEVER, subjectOf, withEraser } from '../harness.js';
+import { B, dynamoDbFixture, inputOf, N, operation, S, sent } from './fixture.js';
 
 const byKey = (locator = {}) =>
   dynamoDbFixture(
@@ -52,9 +48,6 @@ const STORES = {
 
 for (const [name, create] of Object.entries(STORES)) conformance(`a table by ${name}`, () => create());
 
-const operation = (request) => request.headers['x-amz-target'].split('.')[1];
-const inputOf = (request) => JSON.parse(new TextDecoder().decode(request.body));
-const sent = ({ wire }, name) => wire.requests.filter((request) => operation(request) === name).map(inputOf);
 const ids = async (store) => (await store.all()).map(({ id }) => id.S).sort();
 const clock = { ...systemClock, sleep: async () => {} };
 
@@ -301,30 +294,6 @@ describe('the survey', () => {
     expect(store.wire.requests.every(({ headers }) => headers.authorization.includes(`/${region}/`))).toBe(true);
     expect(await store.all(region)).toEqual(neighbour);
   });
-
-  test('does not prove a misspelt key', async () => {
-    const store = await byKey({ partitionKey: 'TENNANT#{tenant}' });
-    await store.seed('acme', 1);
-    expect(await probe(store, 'acme')).toBe('unproven');
-  });
-
-  test('reports keys that extend the locator by their shape, unless another resource finds them', async () => {
-    const store = await byKey();
-    await store.seed('acme', 1);
-    await store.put([
-      { pk: S('TENANT#acme#ORDER#1'), sk: S('x'), org: S('acme') },
-      { pk: S('CONFIG#1'), sk: S('x') },
-    ]);
-
-    const found = await drift(store, 'other');
-    expect(found).toMatchObject([{ match: `dynamodb:${store.config.table}:TENANT#{tenant}#*` }]);
-    expect(JSON.stringify(found)).not.toMatch(/acme|ORDER/);
-    const beside = (peer) =>
-      drift(store, 'acme', { peers: { peer: { kind: 'dynamodb', table: store.config.table, ...peer } } });
-    expect(await beside({ partitionKeyPrefix: 'TENANT#{tenant}#' })).toEqual([]);
-    expect(await beside({ attribute: 'org' })).toEqual([]);
-    expect(await beside({ attribute: 'org', table: 'another' })).toEqual(found);
-  });
 });
 
 describe('permissions', () => {
@@ -354,7 +323,7 @@ describe('permissions', () => {
     const store = await STORES[name]();
     const run = async () => {
       await store.seed('acme', 1);
-      const steps = access === 'erase' ? [erase, erase] : [inspect, probe];
+      const steps = access === 'erase' ? [erase, erase] : [inspect, coverage];
       for (const step of steps) await step(store, 'acme');
     };
     const [place] = dynamoDbKind.places(store.config);

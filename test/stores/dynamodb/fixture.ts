@@ -1,14 +1,37 @@
 import { randomUUID } from 'node:crypto';
 import { DynamoDB } from '@aws-sdk/client-dynamodb';
+import { expect } from 'vitest';
 import { inBatches } from '../../../lib/core/batches.js';
 import { refusals, wiredAccess } from '../aws-access.js';
+import { coverage } from '../harness.js';
+
+export const S = (text) => ({ S: text });
+export const N = (text) => ({ N: text });
+export const B = (text) => ({ B: Uint8Array.from(Buffer.from(text)) });
+export const row = (pk, sk, more = {}) => ({ pk: S(pk), sk: S(sk), ...more });
+export const keys = async (store) => (await store.all()).map(({ pk, sk }) => `${pk.S ?? pk.N} ${sk.S ?? sk.N}`).sort();
+export const peerIn = (store, config) => ({ kind: 'dynamodb', table: store.config.table, ...config });
+export const blocked = (why) => ({ status: 'unverifiable', why: expect.stringMatching(why) });
+
+export const operation = (request) => request.headers['x-amz-target'].split('.')[1];
+export const inputOf = (request) => JSON.parse(new TextDecoder().decode(request.body));
+export const sent = ({ wire }, name) => wire.requests.filter((request) => operation(request) === name).map(inputOf);
+
+/** The names of the findings that no other store could excuse, without that of the table. */
+export async function findings(store, tenantId, options?) {
+  const report = await coverage(store, tenantId, options);
+  const certain = report.findings.filter(({ unless }) => !unless);
+  return certain.map(({ match }) => match.replace(`dynamodb:${store.config.table}:`, '')).sort();
+}
 
 const keySchema = (key) =>
   Object.keys(key).map((AttributeName, n) => ({ AttributeName, KeyType: n ? 'RANGE' : 'HASH' }));
 
 /** `key` and `index` give the type of each key attribute, the partition key first. */
-export async function dynamoDbFixture(locator, { key = { pk: 'S', sk: 'S' }, index, itemOf } = {}) {
-  const TableName = `table-${randomUUID()}`;
+export async function dynamoDbFixture(
+  locator,
+  { key = { pk: 'S', sk: 'S' }, index, itemOf, TableName = `table-${randomUUID()}` } = {},
+) {
   const send = (method, input = {}, region?) => new DynamoDB({ region })[method]({ TableName, ...input });
   await send('createTable', {
     BillingMode: 'PAY_PER_REQUEST',
@@ -62,4 +85,10 @@ export async function dynamoDbFixture(locator, { key = { pk: 'S', sk: 'S' }, ind
       }),
     ],
   };
+}
+
+export async function tableOf(locator, items, options?) {
+  const store = await dynamoDbFixture(locator, options);
+  await store.put(items);
+  return store;
 }

@@ -3,38 +3,19 @@ import { dynamoDbKind } from '../../../lib/stores/dynamodb/kind.js';
 import { without } from '../aws-access.js';
 import {
   countShared,
-  drift,
+  coverage,
   erase,
   HOME,
   inspect,
   NEVER,
-  probe,
   stored,
   subjectOf,
   valuesOf,
   withEraser,
-  withInspector,
   withLinkReader,
 } from '../harness.js';
 import { eraseWithRestarts, linkedTo } from '../linked.js';
-import { dynamoDbFixture } from './fixture.js';
-
-const S = (text) => ({ S: text });
-const N = (text) => ({ N: text });
-const row = (pk, sk, more = {}) => ({ pk: S(pk), sk: S(sk), ...more });
-const keys = async (store) => (await store.all()).map(({ pk, sk }) => `${pk.S ?? pk.N} ${sk.S}`).sort();
-const sent = ({ wire }, name) =>
-  wire.requests
-    .filter(({ headers }) => headers['x-amz-target'].endsWith(`.${name}`))
-    .map(({ body }) => JSON.parse(new TextDecoder().decode(body)));
-const peerIn = (store, config) => ({ kind: 'dynamodb', table: store.config.table, ...config });
-const blocked = (why) => ({ status: 'unverifiable', why: expect.stringMatching(why) });
-
-async function tableOf(locator, items, options?) {
-  const store = await dynamoDbFixture(locator, options);
-  await store.put(items);
-  return store;
-}
+import { blocked, findings, keys, N, peerIn, row, S, sent, tableOf } from './fixture.js';
 
 const byAttribute = (id, n) => row(`${n}/${id}`, 'line', { ref: S(`O#${id}`) });
 const TARGETS = {
@@ -65,8 +46,7 @@ describe.each(Object.entries(TARGETS))('a link into %s', (_, [locator, itemOf, i
     expect(await inspect(store, 'acme', options)).toEqual({ status: 'absent' });
     expect(await countShared(store, 'acme', options)).toBe(2);
     expect(await store.all()).toEqual(others);
-    expect(await probe(store, 'acme')).toBe('proven');
-    expect(await drift(store, 'acme')).toEqual([]);
+    expect(await findings(store, 'acme', options)).toEqual([]);
   });
 
   test('queries each value, or scans once for them all', async () => {
@@ -132,12 +112,13 @@ describe('a link into a partition key', () => {
     expect(await store.all(region)).toEqual([row('O#b', '1')]);
   });
 
-  test("covers its keys for another resource's drift, and does not prove a misspelt key", async () => {
+  test('accounts for its keys, unless it is misspelt', async () => {
     const store = await tableOf({ partitionKey: 'T#{tenant}' }, [row('T#acme', '1'), row('T#acme#O#a/b', '1')]);
-    const lines = peerIn(store, { partitionKey: 'T#{tenant}#O#{orders.id}' });
-    expect(await drift(store, 'acme')).toHaveLength(1);
-    expect(await drift(store, 'acme', { peers: { lines } })).toEqual([]);
-    expect(await probe({ ...store, config: peerIn(store, LINES) }, 'acme')).toBe('unproven');
+    const values = { 'lines/0': { own: ['a/b'] } };
+    const beside = (partitionKey) =>
+      findings(store, 'acme', { values, peers: { lines: peerIn(store, { partitionKey }) } });
+    expect(await beside('T#{tenant}#O#{orders.id}')).toEqual([]);
+    expect(await beside('T#{tenant}#0#{orders.id}')).toEqual(['T#{tenant}#*']);
   });
 
   test.each([
@@ -332,10 +313,10 @@ describe("a link's source", () => {
 
   test("is proven only if some tenant's item has each linked field", async () => {
     const store = await tableOf(MEMBERS, [row('T#globex', '1', { user: S('a') }), row('X', '1', { usr: S('a') })]);
-    const probed = (...fields) =>
-      withInspector(store, 'acme', (inspector) => inspector.probe(undefined, NEVER), { linkedFields: { it: fields } });
-    expect(await probed('user', 'sk')).toEqual({ status: 'proven' });
-    expect(await probed('user', 'usr')).toEqual({ status: 'unproven', why: expect.stringContaining('named usr.') });
+    await store.put([row('T#globex', '2', { ids: { SS: ['a'] }, gone: { NULL: true } })]);
+    const unproven = async (...fields) => (await coverage(store, 'acme', { linkedFields: { it: fields } })).unproven;
+    expect(await unproven('user', 'sk', 'ids', 'gone')).toEqual({});
+    expect(await unproven('user', 'usr')).toEqual({ it: expect.stringContaining('named usr.') });
   });
 });
 
@@ -360,9 +341,9 @@ describe('where', () => {
     expect(await store.all()).toEqual(others);
   });
 
-  test('does not prove a misspelt value', async () => {
+  test('leaves the items unaccounted for if a value is misspelt', async () => {
     const store = await tableOf({ partitionKey: 'T#{tenant}', where: { sk: 'PROFIL' } }, [row('T#acme', 'PROFILE')]);
-    expect(await probe(store, 'acme')).toBe('unproven');
+    expect(await findings(store, 'acme')).toEqual(['T#{tenant}']);
   });
 });
 
@@ -379,7 +360,7 @@ describe('set', () => {
     expect(await inspect(store, 'acme')).toEqual({ status: 'absent' });
     const expected = [...[...'123'].map((sk) => row('T#acme', sk, overwritten)), row('T#acme-test', '1', person)];
     expect(await store.all()).toEqual(expect.arrayContaining(expected));
-    expect(await probe(store, 'acme')).toBe('proven');
+    expect(await findings(store, 'acme', { search: { hasErased: true } })).toEqual([]);
   });
 
   test('does not bring back an item that was deleted after it was listed', async () => {
@@ -405,7 +386,8 @@ describe('set', () => {
     const store = await tableOf({ ...PAYERS, set: { sk: 'erased' } }, [row('T#acme', '1', person)]);
     expect(await inspect(store, 'acme')).toEqual(blocked(/^sk is part of the key/));
     await expect(erase(store, 'acme')).rejects.toMatchObject({ errorClass: 'refused' });
-    expect(await probe({ ...store, config: { ...store.config, set: { emial: null } } }, 'acme')).toBe('unproven');
+    const misspelt = { ...store, config: { ...store.config, set: { emial: null } } };
+    expect((await coverage(misspelt, 'acme')).unproven).toEqual({ it: expect.stringContaining('named emial') });
   });
 
   test('needs UpdateItem, and is granted no delete', async () => {
