@@ -151,12 +151,13 @@ export function countShared(store, tenantId, options?) {
  * The report of a whole scan, each page in a new process. A `search` replaces what a job would seek, and `ids: []` is
  * `doctor`'s. Its findings' doubts are left unsettled.
  */
-export async function coverage(store, tenantId, { search = {}, limit = 1000, ...options } = {}) {
+export async function coverage(store, tenantId, { search = {}, limit = 1000, onPage, ...options } = {}) {
   const context = await contextFor(store, 'inspect', tenantId, options);
   const ids = soughtIds({ resources: context.peers }, context.subject);
   const open = () => driverOf(store.config).coverage(context, { ids, links: [], hasErased: false, ...search });
   for (let cursor; ; ) {
     const page = await using(open(), (scan) => scan.page(cursor, limit, NEVER));
+    await onPage?.(page);
     if (page.report) return stored(page.report);
     cursor = stored(page.next);
   }

@@ -1,6 +1,7 @@
 import type { Fault } from '../../core/errors.js';
 import type { Access } from '../kind.js';
 import type { StoreContext } from '../store.js';
+import type { Searching } from './coverage/searching.js';
 import type { SqlConfig } from './kind.js';
 import type { Cells, RowId, Rows, RowsRead } from './rows.js';
 import type { Column, ForeignKey, KeyEnd, Reference, Schema, Table } from './schema.js';
@@ -121,6 +122,8 @@ export interface Dialect {
   readonly needsDbname: boolean;
   /** Ends the advice to grant SELECT on a table. */
   readonly alsoGrant: string;
+
+  readonly searching: Searching;
 
   connect(login: Login): Connection;
   /** Keeps nothing of the server's message, which may quote values. */

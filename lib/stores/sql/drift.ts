@@ -2,7 +2,12 @@ import type { Drift } from '../store.js';
 import { impliedReferences, tenantColumnsOf } from './conventions.js';
 import type { SqlWay } from './kind.js';
 import type { Layout } from './layout.js';
+import { countOf } from './scan.js';
 import { overlap, type Table } from './schema.js';
+import { all, type Query } from './sql.js';
+
+const MAX_COUNTED_ROWS = 100_000;
+const MAX_COUNTED_TABLES = 300;
 
 interface Guess {
   readonly evidence: string;
@@ -76,8 +81,16 @@ function findingFor(layout: Layout, table: Table): Drift {
   };
 }
 
+/** Undefined if they cannot be read here. A materialised view that was never filled has no size, and refuses a query. */
+async function rowCount(query: Query, table: Table): Promise<number | undefined> {
+  const isUnfilled = table.kind === 'materialised' && table.bytes === 0;
+  const isRemote = table.family.some(({ kind }) => kind === 'foreign');
+  if (!table.readable || table.hidesRows || isUnfilled || isRemote) return undefined;
+  return countOf(query, table, all(), MAX_COUNTED_ROWS);
+}
+
 /** The tables that no resource of this database covers, and that `noTenantData` does not declare. */
-export function driftOf(layout: Layout): Drift[] {
+export async function driftOf(layout: Layout, query: Query): Promise<Drift[]> {
   const { schema, resources } = layout;
   const declared = schema.tables.filter((table) => table.isBuiltIn || layout.isDeclaredByName(table));
   const covered = new Set([...resources.map(({ table }) => table), ...declared].flatMap(({ family }) => family));
@@ -88,5 +101,12 @@ export function driftOf(layout: Layout): Drift[] {
       : table.kind !== 'view' && !covered.has(table),
   );
   const heirs = new Set(uncovered.flatMap(({ family }) => family.slice(1)));
-  return uncovered.filter((table) => !heirs.has(table)).map((table) => findingFor(layout, table));
+  const findings: Drift[] = [];
+  for (const table of uncovered.filter((each) => !heirs.has(each))) {
+    const count = findings.length < MAX_COUNTED_TABLES ? await rowCount(query, table) : undefined;
+    const finding = findingFor(layout, table);
+    const why = count === MAX_COUNTED_ROWS ? `${finding.why} Its rows were counted only up to ${count}.` : finding.why;
+    findings.push({ ...finding, why, count });
+  }
+  return findings;
 }

@@ -1,4 +1,5 @@
 import type { Driver } from '../store.js';
+import { sqlCoverage } from './coverage/scan.js';
 import type { Dialect } from './dialect.js';
 import { sqlEraser } from './eraser.js';
 import { sqlInspector } from './inspector.js';
@@ -9,6 +10,7 @@ export function sqlDriver(dialect: Dialect): Driver<SqlConfig> {
   return {
     eraser: (context) => sqlEraser(dialect, context),
     inspector: (context) => sqlInspector(dialect, context),
+    coverage: (context, search) => sqlCoverage(dialect, context, search),
     linkReader: (context) => sqlLinkReader(dialect, context),
   };
 }

@@ -1,13 +1,11 @@
 import { type Cursor, type Inspection, type Inspector, type Structure, Unverifiable } from '../store.js';
 import { blaming } from './blame.js';
-import { tenantColumnsOf } from './conventions.js';
 import { type Dialect, PAGE_ROWS } from './dialect.js';
 import { driftOf } from './drift.js';
 import { waysOf } from './kind.js';
 import {
   requireDated,
   requireExactSpelling,
-  requireLocated,
   requireNoLargeObjects,
   requireUndisputed,
   requireUnreferenced,
@@ -21,7 +19,7 @@ import type { Rows } from './rows.js';
 import { requireErasable, requireRetainable } from './safeguards.js';
 import { countOf, type Position, scan } from './scan.js';
 import { all } from './sql.js';
-import { type Context, isDirectWay, type Resource, scopeOf, type Way } from './ways.js';
+import { type Context, type Resource, scopeOf, type Way } from './ways.js';
 
 /** `seen` is how many rows earlier calls have counted. */
 type Checkpoint = { readonly leg: number; readonly at: Position; readonly seen: number };
@@ -87,25 +85,11 @@ function countingShared(session: Session, way: Way): Leg {
   };
 }
 
-/** One for each column that is named like a tenant column, unless a way finds all of the tenant's rows by it. */
-function seekingUnlocated(session: Session, resource: Resource): Leg[] {
-  const { layout } = session;
-  if (resource.config.set) return [];
-  const direct = layout.owningWays(resource.table).filter(isDirectWay);
-  const isLocated = (name: string): boolean =>
-    direct.some(
-      ({ column, fixed }) => column.name === name && fixed.every((each) => each === resource.config.generationField),
-    );
-  return tenantColumnsOf(layout, resource.table)
-    .filter(({ column }) => !isLocated(column.name))
-    .map((column) => async (at) => ({ count: 0, next: await requireLocated(session, resource, column, at) }));
-}
-
 async function inspect(session: Session, resource: Resource, cursor: Cursor | undefined): Promise<Inspection> {
   requireErasable(session.layout, resource);
   await session.dialect.requireCurrent(session.query);
   const counting = session.layout.waysOf(resource).map((way) => countingOwn(session, way));
-  const { count, next } = await run([...seekingUnlocated(session, resource), ...counting], cursor);
+  const { count, next } = await run(counting, cursor);
   if (count > 0) return { status: 'present', count, ...(next && { next }) };
   return next ? { status: 'unfinished', next } : { status: 'absent' };
 }
@@ -155,7 +139,7 @@ export function sqlInspector(dialect: Dialect, context: Context): Inspector {
       return problem ? { problem, referencedBy } : { referencedBy };
     },
 
-    drift: (signal) => reader.read(signal, async ({ layout }) => driftOf(layout)),
+    drift: (signal) => reader.read(signal, ({ layout, query }) => driftOf(layout, query)),
     close: () => reader.close(),
   };
 }

@@ -20,6 +20,7 @@ import {
 } from '../shared/secret-grant.js';
 import { parseTemplate } from '../shared/template.js';
 import { ADDRESS_DESCRIPTIONS, addressFields, addressProblems, type DatabaseAddress } from './address.js';
+import { typeColumnOf } from './names.js';
 
 /** One way to find a tenant's rows. It has exactly one of `column` and `through`. */
 export interface SqlWay {
@@ -179,6 +180,16 @@ function showWay(way: SqlWay): string {
   return where ? `${rows} ${way.column ? 'and' : 'where'} ${showValues(where, ' and ')}` : rows;
 }
 
+/** The table of tenants is keyed by a column such as `id`, and other tables name their columns for that table. */
+function idFields(config: SqlConfig): { name: string; template: string }[] {
+  return waysOf(config).flatMap(({ column, where = {}, ...way }) => {
+    // In a polymorphic pair, the column's name says nothing of what it holds.
+    if (!column || typeColumnOf(column, Object.keys(where))) return [];
+    const isKey = /^(?:id|uuid|guid|key|slug|name|code|handle|subdomain)$/i.test(column);
+    return { name: isKey ? config.table.slice(config.table.indexOf('.') + 1) : column, template: templateOf(way) };
+  });
+}
+
 const wayFields = {
   column: textField.optional(),
   value: textField.optional(),
@@ -277,6 +288,8 @@ export function sqlKind<Name extends string>({
       verifyRoleArn,
       tls,
     }),
+    scanScope: ({ secret, roleArn }) => ({ secret, roleArn }),
+    idFields,
     places(config) {
       const { table, set, region, roleArn, verifyRoleArn } = config;
       const rows = waysOf(config).map(showWay).join(', or ');

@@ -1,24 +1,18 @@
 import { withStoreNames } from '../../core/store-names.js';
-import { render } from '../shared/template.js';
 import { Unverifiable } from '../store.js';
-import { impliedReferences, type TenantColumn } from './conventions.js';
 import { PAGE_ROWS } from './dialect.js';
 import { outlives } from './kind.js';
 import type { Layout } from './layout.js';
-import { columnLookup, isIndexed } from './lookups.js';
 import { holdsLargeObject } from './overwrite.js';
-import { factsOf, isGivenAway, isTenantsById, judge, retainerOf, type Session, type Verdict } from './owners.js';
+import { isTenantsById, retainerOf, type Session, type Verdict } from './owners.js';
 import { follows, keysOf, referrersOf } from './referrers.js';
 import type { Rows } from './rows.js';
-import { countOf, type Found, type Position, scan } from './scan.js';
-import { equalsExactly, type ForeignKey, type Reference, type Table } from './schema.js';
-import { all, not, when } from './sql.js';
+import { countOf, type Found } from './scan.js';
+import type { ForeignKey, Table } from './schema.js';
+import { all, not } from './sql.js';
 import { isDirectWay, type Resource, type Way } from './ways.js';
 
 // What a tenant's own rows say against erasing them. Each check reads at most a page of rows, and counts those.
-
-/** The largest table that is read whole to follow a reference that has neither a foreign key nor an index. */
-const MAX_UNINDEXED_BYTES = 800 * 2 ** 20;
 
 function rowsOf(count: number, table: string): string {
   return `${count}${count >= PAGE_ROWS ? ' or more' : ''} ${count === 1 ? 'row' : 'rows'} of ${table}`;
@@ -76,37 +70,12 @@ export async function requireNoLargeObjects(
   );
 }
 
-/** One step of the search for rows that hold the tenant's id in a column by which no way finds them. */
-export async function requireLocated(
-  session: Session,
-  resource: Resource,
-  { column, template }: TenantColumn,
-  at: Position,
-): Promise<Position | undefined> {
-  const { layout } = session;
-  const { table } = resource;
-  const ways = layout.waysInto(table, layout.resourcesIn(table));
-  const holdsId = equalsExactly(column, render(template, layout.context.subject));
-  const lookup = { ...columnLookup(table, column), value: when(holdsId), finds: () => holdsId };
-  const filter = not(isTenantsById(layout.owningWays(table)));
-  const { cells, next } = await scan(session, { lookup, filter, expressions: factsOf(ways) }, at);
-  const verdicts = await judge(session, ways, cells);
-  const count = verdicts.filter(
-    ({ owner, overwritten }) => !overwritten && ['nobody', 'shared'].includes(owner),
-  ).length;
-  if (count === 0) return next;
-  const way = `{ column: ${column.name}${template === '{tenant}' ? '' : `, value: "${template}"`} }`;
-  throw new Unverifiable(
-    `The tenant's id is in ${column.name} of ${rowsOf(count, table.name)} that ${resource.name} would not erase. If they are the tenant's, add ${way} to its anyOf. If not, add a resource whose set clears the column.`,
-  );
-}
-
 type Reason = 'uncatalogued' | 'declared' | 'retained' | 'overwritten' | Exclude<Verdict['owner'], 'own'>;
 
-function explain(reason: Reason, { name }: Resource, { child, parent }: Reference, isKey: boolean): string {
+function explain(reason: Reason, { name }: Resource, { child }: ForeignKey): string {
   const columns = child.columns.map((column) => column.name).join(', ');
   const detach = `Detach them, or add a resource whose set clears ${columns}`;
-  const way = isKey ? `{ through: ${name} }` : `{ column: ${columns}, value: "{${name}.${parent.columns[0]?.name}}" }`;
+  const way = `{ through: ${name} }`;
   return {
     uncatalogued: `No resource with the same secret names that table. Add one, such as ${way}`,
     declared: 'That table is in noTenantData, so its rows are never changed. Detach them, or catalog the table instead',
@@ -136,22 +105,6 @@ function reasonToStay(layout: Layout, parent: Resource, table: Table, verdict: V
   return layout.isDeclared(table) ? 'declared' : 'uncatalogued';
 }
 
-/** A table has no row that is nobody's if a way finds every row by a column that is never NULL. */
-function mayHoldUnowned(layout: Layout, table: Table): boolean {
-  const ways = layout.owningWays(table);
-  return ways.length > 0 && !ways.some((way) => isDirectWay(way) && way.column.notNull && way.fixed.length === 0);
-}
-
-function impliedReferencesTo(layout: Layout, parent: Table): Reference[] {
-  return [...new Set(layout.resources.map(({ table }) => table))]
-    .flatMap((child) => impliedReferences(layout, child, parent))
-    .filter(({ child: { table, columns } }) => {
-      const bytes = table.family.reduce((sum, member) => sum + member.bytes, 0);
-      const isBounded = bytes <= MAX_UNINDEXED_BYTES || isIndexed({ table, columns, fixed: [] });
-      return table.readable && isBounded && mayHoldUnowned(layout, table);
-    });
-}
-
 /** Its table's one way is `through` this key, so each referring row goes with its parent. */
 function isAlwaysErased(layout: Layout, parent: Resource, key: ForeignKey): boolean {
   const [way, ...others] = layout.owningWays(key.child.table);
@@ -159,33 +112,26 @@ function isAlwaysErased(layout: Layout, parent: Resource, key: ForeignKey): bool
   return follows(way, key) && goesFirst(layout, way.resource, parent);
 }
 
-/**
- * No row that stays may refer to the tenant's by a foreign key. Where only a column's name implies the reference, the
- * row blocks only if it is nobody's, since nothing would say whose it was once the tenant's are gone.
- */
+/** No row that stays may refer to the tenant's by a foreign key. */
 export async function requireUnreferenced(session: Session, parent: Resource, rows: Rows): Promise<void> {
   const { layout } = session;
   const foreignKeys = layout.foreignKeysTo(parent.table).filter((key) => !isAlwaysErased(layout, parent, key));
-  const references = [...foreignKeys, ...impliedReferencesTo(layout, parent.table)];
-  if (references.length === 0) return;
-  const keysFor = await keysOf(session, parent.table, rows, references);
-  for (const reference of references) {
-    const { table, columns } = reference.child;
-    const key = foreignKeys.find((each) => each === reference);
+  if (foreignKeys.length === 0) return;
+  const keysFor = await keysOf(session, parent.table, rows, foreignKeys);
+  for (const key of foreignKeys) {
+    const { table } = key.child;
     const ways = layout.owningWays(table);
-    const erased = ways.every(({ resource }) => goesFirst(layout, resource, parent)) ? ways : [];
-    const filter = key ? not(isTenantsById(erased)) : all(not(isTenantsById(ways)), not(isGivenAway(ways)));
+    const filter = not(isTenantsById(ways.every(({ resource }) => goesFirst(layout, resource, parent)) ? ways : []));
     const counts = new Map<Reason, number>();
-    for await (const batch of referrersOf(session, reference, keysFor(reference), { filter, limit: PAGE_ROWS })) {
+    for await (const batch of referrersOf(session, key, keysFor(key), { filter, limit: PAGE_ROWS })) {
       for (const referrers of batch) {
         const reason = reasonToStay(layout, parent, table, referrers);
-        if (reason && (key || reason === 'nobody')) counts.set(reason, (counts.get(reason) ?? 0) + referrers.count);
+        if (reason) counts.set(reason, (counts.get(reason) ?? 0) + referrers.count);
       }
     }
-    const by = key?.name ?? columns[0]?.name;
     const sentences = [...counts].map(
       ([reason, count]) =>
-        `The tenant's rows in ${parent.table.name} are referred to by ${rowsOf(count, table.name)} that would stay (${by}). ${explain(reason, parent, reference, key !== undefined)}.`,
+        `The tenant's rows in ${parent.table.name} are referred to by ${rowsOf(count, table.name)} that would stay (${key.name}). ${explain(reason, parent, key)}.`,
     );
     if (sentences.length > 0) throw new Unverifiable(withStoreNames(sentences.join(' ')));
   }

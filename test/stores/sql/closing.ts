@@ -1,6 +1,7 @@
 import { linksOf } from '../../../lib/catalog/links.js';
 import { linkableOf } from '../../../lib/catalog/resolve.js';
-import { NEVER, stored, valuesOf, withEraser, withInspector, withLinkReader } from '../harness.js';
+import { searchFor } from '../../../lib/deletion/actions/coverage/search.js';
+import { coverage, NEVER, stored, subjectOf, valuesOf, withEraser, withInspector, withLinkReader } from '../harness.js';
 
 export const AWS = { region: 'us-east-1' };
 
@@ -91,6 +92,11 @@ export function closing(resources, tenantId = 'acme', { declared = [], ...more }
     survey: () => job.refresh().then(job.inspect),
     shared: () => totals((inspector, cursor, name) => inspector.countShared(cursor, NEVER, name)),
     describe: (name) => inspecting((inspector) => inspector.describe(NEVER, name)),
+    /** The report of a whole scan, with the values that have been collected so far. */
+    scan({ hasErased = false, ...overrides } = {}) {
+      const search = searchFor({ resources, links, linkUses }, subjectOf(tenantId), options.links, hasErased);
+      return coverage(store, tenantId, { ...options, search, ...overrides });
+    },
     drift: () => inspecting((inspector) => inspector.drift(NEVER)),
     /** One pass. Returns the count of each resource that lost rows. */
     erase: (overrides?) =>

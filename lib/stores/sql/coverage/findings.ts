@@ -1,0 +1,129 @@
+import type { Suspicion } from '../../coverage/coverage.js';
+import { longerIdsAround } from '../../coverage/tokens.js';
+import type { Table } from '../schema.js';
+import type { Query } from '../sql.js';
+import { haveValues, readGroups, ruleName, textCell, textCells } from './cells.js';
+import type { Scan } from './plan.js';
+import type { Rule } from './rules.js';
+import type { RuleTally, Sighting, Tally } from './tally.js';
+import { spellingsOf, tenantsAmong, tenantTables } from './tenants.js';
+import { spanFinder } from './texts.js';
+
+const SAMPLED_ROWS = 10_000;
+const MAX_NAMES = 20;
+
+const rowsOf = (count: number, table: string): string =>
+  `${count.toLocaleString('en-US')} ${count === 1 ? 'row' : 'rows'} of ${table}`;
+
+function whyOf({ type, table, column, placeholder, among, count }: Sighting): string {
+  const place = `${column} of ${rowsOf(count, table)}`;
+  if (type === 'unfit') {
+    return `No tenant's id fits ${placeholder} in ${place}, so no job would erase them. Correct the resource's value, or add a way for them to its anyOf. If they are no tenant's, make the column NULL there, or list this in policy.ignoreDrift.`;
+  }
+  if (type === 'case') {
+    return `The tenant's id is in ${place}, in another letter case. If your data layer folds ids, write {tenant|lower} or {tenant|upper} in value. If they are another tenant's, attest that.`;
+  }
+  const fix = {
+    declared: 'noTenantData declares that table. Remove the declaration, and add a resource for it',
+    nobody: "No locator gives them to any tenant. Add a way for them to that table's anyOf",
+    others: "They are another tenant's, and that column is in their primary key. Delete them, or give them another key",
+  }[among];
+  const what = placeholder === '{tenant}' ? "The tenant's id" : `The tenant's ${placeholder}`;
+  return `${what} is in ${place}. ${fix}; set and member keep a row that others share. If it is not the tenant's, attest that.`;
+}
+
+export function sightingFindings({ dialect: { kind } }: Scan, { sightings, unlisted }: Tally): Suspicion[] {
+  const findings = sightings.map((sighting): Suspicion => {
+    const { type, table, column, placeholder, way, longer, count, examples } = sighting;
+    return {
+      match: `${type}:${kind}:${table}.${column}`,
+      why: whyOf(sighting),
+      shape: `${table}.${column}: ${type === 'unfit' ? '*' : placeholder}`,
+      ...{ count, examples },
+      suggestion: way && sighting.among !== 'others' ? { kind, table, ...way } : undefined,
+      unless: longer && [{ tenants: longer }],
+    };
+  });
+  const why = `Other columns have findings too, in ${unlisted} rows. Fix those that are listed, and check again.`;
+  return unlisted > 0 ? [...findings, { match: `id:${kind}:*`, why, count: unlisted }] : findings;
+}
+
+/** The rule reads `org_acme` as another tenant's id, and every id that it reads has `org_` before it. */
+async function lacksAffix(scan: Scan, query: Query, rule: Rule, longer: RuleTally['longer']): Promise<boolean> {
+  if (!longer || rule.isMember || rule.type !== 'tenant') return false;
+  const { searching } = scan;
+  const [before, after] = [longer.text.slice(0, longer.start), longer.text.slice(longer.end)];
+  const cells = new Map(textCells(searching, rule.columns));
+  const where = haveValues(rule.where);
+  const groups = await readGroups(query, { from: rule.table.sql, where, cells, limit: SAMPLED_ROWS });
+  const texts = groups.flatMap((group) => group.cells.get(textCell(rule.columns[0])) ?? []);
+  if (!texts.every((text) => text.startsWith(before) && text.endsWith(after))) return false;
+  const listing = tenantTables(scan).filter(({ table }) => table !== rule.table);
+  if (listing.length === 0) return texts.length > 1;
+  return (await tenantsAmong(scan, query, longerIdsAround(longer.text, longer), listing)).size === 0;
+}
+
+/** The signs of a misspelt resource. An erase may take the only rows that bore one out, so only a survey looks. */
+export async function ruleFindings(scan: Scan, query: Query, tally: Tally): Promise<Suspicion[]> {
+  if (scan.search.hasErased) return [];
+  const { kind } = scan.dialect;
+  const seenBy = (rule: Rule): RuleTally => tally.rules[ruleName(rule)] ?? {};
+  const findings: Suspicion[] = [];
+  for (const rule of scan.rules.all.filter(({ detachedTo }) => !detachedTo)) {
+    const { resource, way, table, template, columns } = rule;
+    const { isBorneOut, stray, excluded, sample, longer } = seenBy(rule);
+    const siblings = scan.rules.of(table).filter((each) => each.resource === resource);
+    const match = `misread:${kind}:${resource}`;
+    if (excluded && !siblings.some((each) => seenBy(each).isFilled)) {
+      const why = `No row of ${table.name} fits the where of ${resource}, for any tenant, and it leaves out ${rowsOf(excluded, 'that table')} that nothing else finds. Correct it. If they are no tenant's, list this in policy.ignoreDrift.`;
+      if (!findings.some((each) => each.match === match)) findings.push({ match, why, count: excluded });
+    } else if (rule.type === 'link' && stray && !isBorneOut) {
+      const why = `No tenant's source item has any value of ${columns[0].name} in ${rowsOf(stray, table.name)}, so ${template} may be the wrong link for ${resource}. Correct it. If they are left over from what is long gone, delete them, or list this in policy.ignoreDrift.`;
+      findings.push({ match, why, count: stray, unless: sample && [{ named: 'any', resource, way, values: sample }] });
+    } else if (!tally.own[resource] && (await lacksAffix(scan, query, rule, longer))) {
+      const why = `${resource} finds nothing of the tenant's, though its id is part of a value of ${columns[0].name}. Every value there starts or ends in the same way, so add that text to the resource's value. If it is another tenant's id, attest that.`;
+      findings.push({ match, why, examples: [longer?.text ?? ''] });
+    }
+  }
+  return findings;
+}
+
+/** The schemas and tables whose names hold one of the tenant's ids. */
+export async function nameFindings(scan: Scan, query: Query, tables: readonly Table[]): Promise<Suspicion[]> {
+  const { kind } = scan.dialect;
+  const catalogued = new Set(scan.rules.all.map(({ table }) => table.schema));
+  const schemas = (await scan.searching.schemaNames(query)).filter((name) => !catalogued.has(name));
+  const names = [
+    ...schemas.map((name) => ({ noun: 'schema', name, own: name })),
+    ...tables.map(({ name, bareName }) => ({ noun: 'table', name, own: bareName })),
+  ];
+  // A name often has underscores where an id has other punctuation.
+  const spellings = scan.search.ids.flatMap((sought) =>
+    [...new Set([sought.id, sought.id.replace(/\W/g, '_')])].map((id) => ({ ...sought, id })),
+  );
+  const matches = spellings.flatMap((sought) => {
+    const find = spanFinder({ sought, needsLabel: sought.isCommon });
+    return names.flatMap((named) =>
+      find(named.own).map((span) => {
+        const longer = longerIdsAround(named.own, span).flatMap((id) => [id, id.replaceAll('_', '-')]);
+        return { ...named, longer: spellingsOf(longer, sought.id) };
+      }),
+    );
+  });
+  const tenants = await tenantsAmong(scan, query, [...new Set(matches.flatMap(({ longer }) => longer))]);
+  return matches
+    .filter(({ longer }) => !longer.some((id) => tenants.has(id)))
+    .slice(0, MAX_NAMES)
+    .map(({ noun, name, longer }) => ({
+      match: `id:${kind}:${name}`,
+      why: `The tenant's id is in the name of the ${noun} ${name}, which no resource drops. Drop or rename it${noun === 'schema' ? ', or add a resource with schema' : ''}. If it is not the tenant's, attest that.`,
+      unless: longer.length > 0 ? [{ tenants: longer }] : undefined,
+    }));
+}
+
+export function deniedFindings({ dialect }: Scan, tables: readonly Table[]): Suspicion[] {
+  return tables.slice(0, MAX_NAMES).map(({ name, hidesRows }) => ({
+    match: `denied:${dialect.kind}:${name}`,
+    why: `The verifier cannot search ${name}, which noTenantData declares. ${hidesRows ?? `Grant it SELECT on that table${dialect.alsoGrant}.`}`,
+  }));
+}

@@ -1,0 +1,189 @@
+import type { Search } from '../../coverage/coverage.js';
+import type { StoreContext } from '../../store.js';
+import type { Dialect } from '../dialect.js';
+import type { SqlConfig } from '../kind.js';
+import { typeColumnOf } from '../names.js';
+import type { Column, Schema, Table } from '../schema.js';
+import { all, type Condition, columnOf, type Expression, not, some, when } from '../sql.js';
+import { type Cells, flag, haveValues, primaryKeyOf, ruleCells, textCells } from './cells.js';
+import { hasMeaning, type Meaning, type Naming, NO_MEANING } from './naming.js';
+import { isDirect, type Rule, type Rules } from './rules.js';
+import type { Content, Searching } from './searching.js';
+import { excerptsOf, hasIdFields, idFieldsOf, mayHold, type Probe } from './texts.js';
+
+/** What stays the same for a whole scan. */
+export interface Scan {
+  readonly context: StoreContext<SqlConfig>;
+  readonly search: Search;
+  readonly dialect: Dialect;
+  readonly searching: Searching;
+  readonly schema: Schema;
+  readonly rules: Rules;
+  readonly naming: Naming;
+}
+
+/** A column that can hold an id, and what is sought in it. */
+export interface Field {
+  readonly column: Column;
+  readonly content: Content;
+  readonly isKey: boolean;
+  /** A rule reads a tenant's id or alias in it. */
+  readonly namesOwner: boolean;
+  readonly probes: readonly Probe[];
+  /** What its name says that its values are. */
+  readonly meaning: Meaning;
+  /** In a polymorphic pair, the column that says so instead. */
+  readonly typeColumn?: Column;
+}
+
+/** How one table is read. The server counts every row, and sends only those that it cannot account for by itself. */
+export interface TablePlan {
+  readonly table: Table;
+  /** What findings call it. A partition goes by its table's name. */
+  readonly name: string;
+  /** Empty for a declared table. */
+  readonly rules: readonly Rule[];
+  readonly fields: readonly Field[];
+  readonly isSent: Condition;
+  readonly cells: Cells;
+  readonly example?: Expression;
+}
+
+export const DETACHED_CELL = 'detached';
+export const probeCell = ({ name }: Column, { sought }: Probe): string => `${sought.placeholder}:${name}`;
+export const jsonCell = ({ name }: Column): string => `json:${name}`;
+
+export const readsValues = ({ meaning, typeColumn }: Field): boolean => hasMeaning(meaning) || typeColumn !== undefined;
+
+function fieldOf(
+  { searching, schema, search, naming }: Scan,
+  table: Table,
+  rules: readonly Rule[],
+  column: Column,
+): Field[] {
+  const content = searching.contentOf(column);
+  if (!content || search.ids.length === 0) return [];
+  const { name } = column;
+  const hasForeignKey = schema.foreignKeys.some(
+    ({ child }) => child.family.includes(table) && child.columns.some((each) => each.name === name),
+  );
+  const typeName = hasForeignKey
+    ? undefined
+    : typeColumnOf(
+        name,
+        table.columns.map((each) => each.name),
+      );
+  const typeColumn = table.columns.find((each) => each.name === typeName);
+  const namesOwner = !typeColumn && rules.some((rule) => isDirect(rule) && rule.columns[0].name === name);
+  const named = content === 'json' ? NO_MEANING : naming.ofField(name, content, table);
+  const isOwnersId = (placeholder: string): boolean =>
+    namesOwner &&
+    rules.some(({ columns, template }) => columns[0].name === name && template.includes(placeholder.slice(0, -1)));
+  const probes = search.ids.flatMap((sought): Probe[] => {
+    const isNamed = !typeColumn && (named.ids.includes(sought) || isOwnersId(sought.placeholder));
+    if (content === 'integer') return isNamed && /^\d+$/.test(sought.id) ? [{ sought, needsLabel: false }] : [];
+    if (content === 'uuid') return /^[\da-f-]{36}$/i.test(sought.id) ? [{ sought, needsLabel: false }] : [];
+    return [{ sought, needsLabel: sought.isCommon && !isNamed }];
+  });
+  // The inspector follows foreign keys, and the probes find the ids.
+  const meaning = hasForeignKey || namesOwner ? NO_MEANING : { ...named, ids: typeColumn ? named.ids : [] };
+  const isKey = primaryKeyOf(table).includes(column);
+  return [{ column, content, isKey, namesOwner, probes, meaning, typeColumn }];
+}
+
+const isPresent =
+  ({ name }: Column): Condition =>
+  (t) =>
+    `${columnOf(t, name)} IS NOT NULL`;
+
+/** The rule's columns are filled in, in a row that its `where` admits. */
+export function isFilled({ columns, where }: Rule): Condition {
+  const tests = columns.map((column): Condition => {
+    return column.idType === 'text' ? (t, bind) => `${column.text(t, bind)} <> ''` : isPresent(column);
+  });
+  return all(haveValues(where), ...tests);
+}
+
+/** The tenant's by its own id. */
+export function isTenants(
+  { context }: Scan,
+  { type, own, columns: [column], where, generation, keeps }: Rule,
+): Condition {
+  if (type !== 'tenant' || own === undefined || keeps || !column.spells(own)) return some([]);
+  const isCurrent: Condition | undefined = generation
+    ? (t, bind) => `COALESCE(${generation.text(t, bind)}, '1') = ${bind(String(context.subject.generation))}`
+    : undefined;
+  return all(column.idType === 'text' ? haveValues([[column, own]]) : column.equals(own), haveValues(where), isCurrent);
+}
+
+/** Whether each row that fills the rule's columns in is some tenant's, or is reported in the table that it refers to. */
+function isDecisive(rules: Rules, { type, source, keeps }: Rule, below: readonly Table[] = []): boolean {
+  if (keeps || type !== 'through') return !keeps && type !== 'link';
+  if (!source || below.includes(source.table)) return false;
+  const isAlwaysFilled = ({ columns, where }: Rule): boolean => where.length === 0 && columns.every((c) => c.notNull);
+  return rules
+    .owning(source.table)
+    .some((rule) => isAlwaysFilled(rule) && isDecisive(rules, rule, [...below, source.table]));
+}
+
+function isSomeones(rule: Rule): Condition {
+  const [column] = rule.columns;
+  if (!rule.pattern || column.idType !== 'text') return isFilled(rule);
+  return all(haveValues(rule.where), column.matches(rule.pattern.source));
+}
+
+/** The rows in which the erase may have taken away what accounted for them. */
+function mayBeDetached({ schema }: Scan, table: Table, rules: readonly Rule[]): Condition {
+  const cleared = rules.flatMap(({ detachedTo }) => (detachedTo ? [haveValues(detachedTo)] : []));
+  // Shared values are dropped at certification, and the rows that they found are left with only their referrers.
+  const isShareable = rules.some(({ type, keeps }) => type === 'link' && !keeps);
+  const referred = (isShareable ? schema.foreignKeys : [])
+    .filter(({ parent, child }) => parent.family.includes(table) && child.table.readable && !child.table.hidesRows)
+    .map(
+      ({ child, joins }): Condition =>
+        (t) =>
+          `EXISTS (SELECT 1 FROM ${child.from} c WHERE ${joins('c', t)})`,
+    );
+  return some([...cleared, ...referred]);
+}
+
+export function planOf(scan: Scan, table: Table, name: string): TablePlan {
+  const { searching, search } = scan;
+  const rules = scan.rules.of(table);
+  const fields = table.columns.flatMap((column) => fieldOf(scan, table, rules, column));
+  const mentions = (among: readonly Field[]): Condition[] =>
+    among.flatMap(({ column, probes }) => probes.map((probe) => mayHold(searching, searching.text(column), probe)));
+  const valued = fields.filter(readsValues);
+  const json = fields.filter(({ content }) => content === 'json');
+  const mayHoldAny = some([
+    ...valued.map(({ column }) => isPresent(column)),
+    ...json.map(({ column }) => hasIdFields(searching, searching.text(column))),
+    ...mentions(fields),
+  ]);
+  // In another tenant's row, only the key and the tenant columns matter.
+  const needsJudging = some([
+    not(some(rules.filter((rule) => isDecisive(scan.rules, rule)).map(isSomeones))),
+    ...valued.filter(({ isKey }) => isKey).map(({ column }) => isPresent(column)),
+    ...mentions(fields.filter(({ isKey, namesOwner }) => isKey || namesOwner)),
+  ]);
+  const cells: Cells = new Map([
+    ...ruleCells(searching, rules),
+    ...textCells(
+      searching,
+      valued.flatMap(({ column, typeColumn }) => (typeColumn ? [column, typeColumn] : [column])),
+    ),
+    ...json.map(({ column }) => [jsonCell(column), idFieldsOf(searching, searching.text(column))] as const),
+    ...fields.flatMap(({ column, probes }) =>
+      probes.map((probe) => [probeCell(column, probe), excerptsOf(searching, searching.text(column), probe)] as const),
+    ),
+    [DETACHED_CELL, when(search.hasErased ? mayHoldAny : some([]), flag(mayBeDetached(scan, table, rules)))],
+  ]);
+  const key = primaryKeyOf(table).map((column) => searching.text(column));
+  const example: Expression = (t, bind) =>
+    `SUBSTR(CONCAT_WS(', ', ${key.map((text) => text(t, bind)).join(', ')}), 1, 200)`;
+  return {
+    ...{ table, name, rules, fields, cells },
+    isSent: rules.length > 0 ? all(not(some(rules.map((rule) => isTenants(scan, rule)))), needsJudging) : mayHoldAny,
+    example: key.length > 0 ? example : undefined,
+  };
+}

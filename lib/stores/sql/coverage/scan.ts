@@ -1,0 +1,135 @@
+import type { Json } from '../../../core/json.js';
+import type { Coverage, CoveragePage, CoverageReport, Search } from '../../coverage/coverage.js';
+import type { StoreContext } from '../../store.js';
+import { Database } from '../database.js';
+import type { Dialect } from '../dialect.js';
+import type { SqlConfig } from '../kind.js';
+import { all, not, type Query, some } from '../sql.js';
+import { countRows, readGroups } from './cells.js';
+import { deniedFindings, nameFindings, ruleFindings, sightingFindings } from './findings.js';
+import { type Inventory, inventoryOf, type Unit, unitKey } from './inventory.js';
+import { judge, type Page, tallyOf } from './judge.js';
+import { Naming } from './naming.js';
+import { isFilled, isTenants, planOf, type Scan } from './plan.js';
+import { Rules } from './rules.js';
+import { emptyTally, type Tally } from './tally.js';
+
+/** `at` is how far into the unit. */
+type Checkpoint = { readonly unit: string; readonly at?: Json; readonly tally: Tally };
+
+const MAX_PAGE_ROWS = 50_000;
+/** The most rows that the server may send at once. */
+const MAX_SENT_ROWS = 20_000;
+const MAX_UNITS_PER_PAGE = 200;
+/** Small tables share a page until it has taken this long. */
+const PAGE_MS = 5000;
+
+/** Reads one range of a table. Returns how many rows it has, and where the next starts. */
+async function readRange(
+  scan: Scan,
+  unit: Unit,
+  { at, size }: { readonly at: Json | undefined; readonly size: number },
+  page: Page,
+): Promise<{ readonly rows: number; readonly next?: Json }> {
+  const { searching, context } = scan;
+  const { query, tally } = page;
+  const range = await searching.range(query, unit.members, at, size);
+  if (!range) return { rows: 0 };
+  const plan = planOf(scan, unit.table, unit.name);
+  const { rules, isSent, cells, example } = plan;
+  const where = all(range.condition, unit.condition);
+  const tests = rules.flatMap((rule, n) => [
+    all(isTenants(scan, rule), not(some(rules.slice(0, n).map((earlier) => isTenants(scan, earlier))))),
+    isFilled(rule),
+    rule.type === 'link' ? all(isFilled(rule), not(isSent)) : some([]),
+  ]);
+  const [rows = 0, sent = 0, ...counts] = await countRows(query, unit.from, where, [all(), isSent, ...tests]);
+  const smaller = Math.floor((size * MAX_SENT_ROWS * 0.8) / sent);
+  if (sent > MAX_SENT_ROWS && smaller > 0) return readRange(scan, unit, { at, size: smaller }, page);
+
+  tally.items += rows;
+  if (rules.length === 0) tally.declared += rows;
+  const isErased = !rules.some(({ resource }) => context.peers[resource]?.retain || context.spared.includes(resource));
+  for (const [n, rule] of rules.entries()) {
+    const [own, filled, accounted] = counts.slice(3 * n);
+    if (own && isErased) tally.own[rule.resource] = (tally.own[rule.resource] ?? 0) + own;
+    if (filled && rules.some(({ where }) => where.length > 0)) tallyOf(tally, rule).isFilled = true;
+    if (accounted) tallyOf(tally, rule).isBorneOut = true;
+  }
+  if (sent > 0) {
+    await judge(
+      scan,
+      plan,
+      await readGroups(query, { from: unit.from, where: all(where, isSent), cells, example }),
+      page,
+    );
+  }
+  return { rows, next: range.next };
+}
+
+async function reportOf(scan: Scan, inventory: Inventory, { query, tally }: Page): Promise<CoverageReport> {
+  const strays = (await scan.searching.strays?.(query, scan.schema)) ?? [];
+  const findings = [
+    ...sightingFindings(scan, tally),
+    ...(await ruleFindings(scan, query, tally)),
+    ...(await nameFindings(scan, query, inventory.named)),
+    ...deniedFindings(scan, inventory.denied),
+    ...strays.filter(({ match }) => !scan.context.isDeclared(match)),
+  ];
+  const { items, own, declared, ownerless } = tally;
+  return { findings, items, own, declared, ownerless, notSearched: inventory.notSearched, hasStructure: true };
+}
+
+/** A page takes as many small tables as it has room for, and ends with any range that leaves more of its table. */
+async function readPage(
+  scan: Scan,
+  inventory: Inventory,
+  from: Checkpoint,
+  most: number,
+  page: Page,
+): Promise<CoveragePage> {
+  const { clock } = scan.context;
+  const started = clock.monotonic();
+  let reads = 0;
+  for (const [n, unit] of inventory.units.filter((each) => unitKey(each) >= from.unit).entries()) {
+    const here = { unit: unitKey(unit), tally: page.tally };
+    const isFull = reads >= most / 2 || n === MAX_UNITS_PER_PAGE || clock.monotonic() - started > PAGE_MS;
+    if (n > 0 && isFull) return { reads, next: here };
+    const at = here.unit === from.unit ? from.at : undefined;
+    const { rows, next } = await readRange(scan, unit, { at, size: most - reads }, page);
+    reads += rows;
+    if (next !== undefined) return { reads, next: { ...here, at: next } };
+  }
+  return { reads, report: await reportOf(scan, inventory, page) };
+}
+
+/** Reads every catalogued and declared table of one database. */
+export function sqlCoverage(dialect: Dialect, context: StoreContext<SqlConfig>, search: Search): Coverage {
+  const database = new Database(dialect, context, 'inspect');
+  let known: readonly [Scan, Inventory] | undefined;
+
+  async function learn(query: Query): Promise<readonly [Scan, Inventory]> {
+    const schema = await dialect.readSchema(query, context);
+    const rules = new Rules(context, schema, search.ids.length > 0);
+    const naming = new Naming(search, rules, schema.tables);
+    const scan = { context, search, dialect, searching: dialect.searching, schema, rules, naming };
+    return [scan, inventoryOf(scan)];
+  }
+
+  return {
+    page: (cursor, limit, signal) =>
+      database
+        .read(signal, async (query) => {
+          await dialect.requireCurrent(query);
+          if (!known || cursor === undefined) known = await learn(query);
+          const from = structuredClone(cursor as Checkpoint | undefined) ?? { unit: '', tally: emptyTally() };
+          return readPage(...known, from, Math.min(limit, MAX_PAGE_ROWS), { query, tally: from.tally, signal });
+        })
+        .catch((error: unknown) => {
+          // The schema may have changed.
+          known = undefined;
+          throw error;
+        }),
+    close: () => database.close(),
+  };
+}

@@ -1,0 +1,35 @@
+import type { Json } from '../../../core/json.js';
+import type { Drift } from '../../coverage/coverage.js';
+import type { Column, Schema, Table } from '../schema.js';
+import type { Condition, Expression, Query } from '../sql.js';
+
+/** A `list` is an array. It and `json` are read as JSON. */
+export type Content = 'text' | 'integer' | 'uuid' | 'list' | 'json';
+
+/** Some of a table's rows. */
+export interface Range {
+  readonly condition: Condition;
+  /** Absent on the last. */
+  readonly next?: Json;
+}
+
+/** What coverage needs of a dialect. */
+export interface Searching {
+  /** The names of all but the system's, empty ones included. */
+  schemaNames(query: Query): Promise<string[]>;
+  /** Undefined for a column that cannot hold an id. */
+  contentOf(column: Column): Content | undefined;
+  /** The column as text that is compared letter for letter, and that LOWER accepts. */
+  text(column: Column): Expression;
+  /** Whether a regular expression matches part of a text, in exact letter case. */
+  matches(text: Expression, pattern: string): Condition;
+  /** Every match in any letter case, one on each line. The pattern has no capturing group. */
+  excerpts(text: Expression, pattern: string): Expression;
+  /**
+   * About `rows` rows, or fewer if they are large. Undefined if there are none left. There are several tables only if
+   * they are partitions of one.
+   */
+  range(query: Query, tables: readonly Table[], from: Json | undefined, rows: number): Promise<Range | undefined>;
+  /** What the database holds outside its tables. */
+  strays?(query: Query, schema: Schema): Promise<Drift[]>;
+}

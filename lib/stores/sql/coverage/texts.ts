@@ -1,0 +1,75 @@
+import type { SoughtId } from '../../coverage/coverage.js';
+import { followsName } from '../../coverage/mentions.js';
+import { type Span, tokenFinder } from '../../coverage/tokens.js';
+import { regExpLiteral } from '../../shared/template.js';
+import { type Condition, type Expression, when } from '../sql.js';
+import { membersOf } from './cells.js';
+import type { Searching } from './searching.js';
+
+// The server finds the texts that may hold an id, and sends only the parts around it. These are then read exactly.
+// Each pattern means the same to PostgreSQL, to ICU and to JavaScript.
+
+/** A text up to this long is sent whole. */
+const SHORT = 200;
+const NEARBY = '[A-Za-z0-9_.@|\\u0080-\\uffff-]{0,100}';
+const LABEL = `[A-Za-z0-9_]{1,60}\\\\?["']?[:=/#] ?(?:\\[[^\\]]*|\\\\?["'])?`;
+const JSON_ID_FIELD = '"[A-Za-z_]{0,60}ids?": ?(?:\\[[^\\]]*\\]|"[^"]*"|[0-9]+)';
+
+/** Where a common id is sought only after a name for it, as in `{"org_id": 7}`. */
+export interface Probe {
+  readonly sought: SoughtId;
+  readonly needsLabel: boolean;
+}
+
+/** True of every text that `spansIn` finds the id in. */
+export function mayHold(searching: Searching, text: Expression, { sought, needsLabel }: Probe): Condition {
+  const id = sought.id.toLowerCase();
+  const stems = sought.names.map((name) => [...name.replace(/y$/, '')].join('[_-]?')).join('|');
+  const label = needsLabel ? `(?:${stems})[a-z_]{0,6}[^a-z0-9]{0,4}(?:\\[[^\\]]*)?` : '';
+  const pattern = `${label}(?:^|[^a-z0-9]|\\\\[nrt])${regExpLiteral(id)}(?:$|[^a-z0-9])`;
+  const lower: Expression = (t, bind) => `LOWER(${text(t, bind)})`;
+  return (t, bind) => `CASE WHEN POSITION(${bind(id)} IN ${lower(t, bind)}) > 0
+    THEN ${searching.matches(lower, pattern)(t, bind)} ELSE FALSE END`;
+}
+
+export function excerptsOf(searching: Searching, text: Expression, probe: Probe): Expression {
+  const start = probe.needsLabel ? `(?:${LABEL})?` : '\\\\?';
+  const pattern = `${start}${NEARBY}${regExpLiteral(probe.sought.id)}${NEARBY}`;
+  return when(
+    mayHold(searching, text, probe),
+    (t, bind) => `CASE WHEN CHAR_LENGTH(${text(t, bind)}) <= ${SHORT} THEN ${text(t, bind)}
+      ELSE ${searching.excerpts(text, pattern)(t, bind)} END`,
+  );
+}
+
+/** JSON writes a line break with a letter, which is no part of the next word. */
+export const unescaped = (text: string): string => text.replace(/(?<!\\)\\[nrt]/g, '  ');
+
+function isLabelled(text: string, span: Span, names: readonly string[]): boolean {
+  const before = text.slice(0, span.start).replace(/\[[^\][]*$/, '[');
+  // Prose is not a label, and `"max_accounts": 7` is a count.
+  if (/(?:[\p{L},.] +|s\\?["']: ?)$/u.test(before)) return false;
+  return followsName(before, { start: before.length, end: before.length }, names);
+}
+
+export function spanFinder({ sought, needsLabel }: Probe): (text: string) => Span[] {
+  const find = tokenFinder(sought.id);
+  return needsLabel ? (text) => find(text).filter((span) => isLabelled(text, span, sought.names)) : find;
+}
+
+export function hasIdFields(searching: Searching, text: Expression): Condition {
+  return searching.matches(text, '[Ii][Dd]s?":');
+}
+
+/** The fields of a JSON text that are named like ids. */
+export function idFieldsOf(searching: Searching, text: Expression): Expression {
+  return searching.excerpts(text, JSON_ID_FIELD);
+}
+
+export function idFieldsIn(excerpts: string): { readonly name: string; readonly values: readonly string[] }[] {
+  return Array.from(excerpts.matchAll(/^"(\w*)":(.*)$/gm), ([, name = '', value = '']) => ({
+    name,
+    // An excerpt ends at the first quote, escaped or not.
+    values: value.includes('\\') ? [] : membersOf(value),
+  }));
+}
