@@ -3,6 +3,7 @@ import { longerIdsAround } from '../../coverage/tokens.js';
 import type { Table } from '../schema.js';
 import type { Query } from '../sql.js';
 import { haveValues, readGroups, ruleName, textCell, textCells } from './cells.js';
+import type { Inventory } from './inventory.js';
 import type { Scan } from './plan.js';
 import type { Rule } from './rules.js';
 import type { RuleTally, Sighting, Tally } from './tally.js';
@@ -89,10 +90,13 @@ export async function ruleFindings(scan: Scan, query: Query, tally: Tally): Prom
 }
 
 /** The schemas and tables whose names hold one of the tenant's ids. */
-export async function nameFindings(scan: Scan, query: Query, tables: readonly Table[]): Promise<Suspicion[]> {
+export async function nameFindings(
+  scan: Scan,
+  query: Query,
+  { named: tables, unsearchedSchemas }: Inventory,
+): Promise<Suspicion[]> {
   const { kind } = scan.dialect;
-  const catalogued = new Set(scan.rules.all.map(({ table }) => table.schema));
-  const schemas = (await scan.searching.schemaNames(query)).filter((name) => !catalogued.has(name));
+  const schemas = (await scan.searching.schemaNames(query)).filter((name) => !unsearchedSchemas.has(name));
   const names = [
     ...schemas.map((name) => ({ noun: 'schema', name, own: name })),
     ...tables.map(({ name, bareName }) => ({ noun: 'table', name, own: bareName })),

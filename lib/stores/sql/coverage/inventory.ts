@@ -21,6 +21,7 @@ export interface Inventory {
   readonly denied: readonly Table[];
   /** Those whose names are searched. The catalog spells the others, or they are findings already. */
   readonly named: readonly Table[];
+  readonly unsearchedSchemas: ReadonlySet<string>;
   readonly notSearched: readonly string[];
 }
 
@@ -59,6 +60,11 @@ export function inventoryOf({ context, dialect, schema, rules }: Scan): Inventor
     denied: [...denied],
     named: schema.tables.filter(
       (table) => !catalogued.has(table.name) && !table.isBuiltIn && (table.kind === 'view' || namedBy(table)),
+    ),
+    unsearchedSchemas: new Set(
+      schema.tables
+        .filter((table) => catalogued.has(table.name) || (table.kind === 'table' && !namedBy(table)))
+        .map((table) => table.schema),
     ),
     notSearched: [...notSearched],
   };

@@ -72,7 +72,7 @@ async function reportOf(scan: Scan, inventory: Inventory, { query, tally }: Page
   const findings = [
     ...sightingFindings(scan, tally),
     ...(await ruleFindings(scan, query, tally)),
-    ...(await nameFindings(scan, query, inventory.named)),
+    ...(await nameFindings(scan, query, inventory)),
     ...deniedFindings(scan, inventory.denied),
     ...strays.filter(({ match }) => !scan.context.isDeclared(match)),
   ];
