@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { closing } from './closing.js';
+import { closing } from '../sql/closing.js';
+import { productOn } from '../sql/product.js';
 import { usePostgres } from './fixture.js';
-import { productIn } from './product.js';
 
 const createDatabase = usePostgres();
 
@@ -255,8 +255,7 @@ test('one stray row is found late in a large table, in bounded pages that start 
 });
 
 test('O2: a job blocks on a row that holds the id where no way looks, and closes once anyOf does', async () => {
-  const app = await productIn(
-    createDatabase,
+  const app = await productOn(createDatabase)(
     `${base('acme')} CREATE TABLE trail ("orgId" text, project int REFERENCES projects);
     INSERT INTO trail VALUES ('acme', 1), ('acme', NULL), ('other', NULL)`,
     { orgs: { column: 'id' }, projects: { column: 'org_id' }, trail: { through: 'projects' } },

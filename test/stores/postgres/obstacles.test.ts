@@ -75,7 +75,7 @@ test('O5, O11: every table is covered or declared, and a finding says what to ad
     CREATE TABLE docs (id int PRIMARY KEY, tenant_id text, body int REFERENCES bodies) PARTITION BY HASH (id);
     CREATE TABLE docs0 PARTITION OF docs FOR VALUES WITH (MODULUS 1, REMAINDER 0);
     CREATE TABLE later ("tenantId" text) PARTITION BY LIST ("tenantId"); CREATE TABLE rest PARTITION OF later DEFAULT;
-    CREATE TABLE notes (doc int REFERENCES docs); CREATE TABLE uploads (doc_id int);
+    CREATE TABLE notes (doc int REFERENCES docs); CREATE TABLE uploads (doc_id int); INSERT INTO uploads VALUES (1), (2);
     CREATE VIEW plain AS TABLE docs; CREATE MATERIALIZED VIEW report AS SELECT id FROM plain;
     CREATE TABLE plans (id int); CREATE SCHEMA ws_acme; CREATE TABLE ws_acme.people (id int);
     CREATE EXTENSION citext; CREATE TABLE owned (id int); ALTER EXTENSION citext ADD TABLE owned`);
@@ -89,6 +89,7 @@ test('O5, O11: every table is covered or declared, and a finding says what to ad
     adding('uploads', { column: 'doc_id', value: '{docs.id}' }),
     ['postgres:ws_acme.people', undefined],
   ]);
+  expect(found.map(({ count }) => count)).toEqual([0, 0, 0, undefined, 2, undefined]);
   expect(found[2].why).toContain('refers to public.docs. Add one with { table: "public.notes", through: "docs" }');
 });
 

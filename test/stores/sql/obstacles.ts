@@ -14,9 +14,9 @@ export function obstacleCases(createDatabase) {
         await createDatabase(`${PROJECTS} CREATE TABLE trail ("tenantId" text, project int REFERENCES projects);
       INSERT INTO trail VALUES ('acme', 1), ('acme', NULL), ('acme', NULL), ('other', NULL), ('acme', 2)`);
       const jobWith = (way) => closing({ projects: db.resource('projects'), trail: db.resource('trail', way) });
-      expect(await jobWith({ through: 'projects' }).survey()).toMatchObject({
-        trail: saying('2 rows of public.trail', 'column: tenantId', 'anyOf'),
-      });
+      const job = jobWith({ through: 'projects' });
+      await job.refresh();
+      expect((await job.scan()).findings).toMatchObject([{ count: 2, suggestion: { column: 'tenantId' } }]);
       await jobWith({ anyOf: [{ through: 'projects' }, { column: 'tenantId' }] }).close();
       expect(await db.dump('trail')).toEqual(['0(other,)']);
     });
@@ -48,9 +48,11 @@ export function obstacleCases(createDatabase) {
       CREATE TABLE links (tenant_id text, project_id int, project_type text);
       INSERT INTO hooks VALUES ('other', 1), (NULL, 2), (NULL, NULL); INSERT INTO links VALUES (NULL, 1, 'Old')`);
       const job = closing(Object.fromEntries(['projects', 'hooks', 'links'].map((name) => [name, db.resource(name)])));
-      expect(await job.survey()).toEqual({ projects: 1 });
+      expect(await job.scan()).toMatchObject({ findings: [], ownerless: 3 });
       await db.sql('INSERT INTO hooks VALUES (NULL, 1)');
-      expect(await job.survey()).toEqual({ projects: saying('1 row of public.hooks', 'project_id', '{projects.id}') });
+      expect((await job.scan()).findings).toMatchObject([
+        { count: 1, suggestion: { table: 'public.hooks', column: 'project_id', value: '{projects.id}' } },
+      ]);
     });
   });
 

@@ -72,7 +72,7 @@ export function ownershipCases(createDatabase) {
         { docs: {}, trail: way },
       );
       const job = await app.blocked();
-      expect(job).toMatchObject({ resource: 'trail', detail: saying('1 row of public.trail', 'anyOf') });
+      expect(job).toMatchObject({ detail: saying('1 row of public.trail', 'anyOf') });
       expect(await app.fix(job, { trail: { anyOf: [way, { column: column.replaceAll('"', '') }] } })).toBe(
         'docs(2,other) trail(other,) trail(other,2)',
       );
