@@ -1,4 +1,5 @@
 import { AspectPriority, Aspects, Stack, Token } from 'aws-cdk-lib';
+import type { IUserPool } from 'aws-cdk-lib/aws-cognito';
 import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
 import { type Connections, type IConnectable, Port } from 'aws-cdk-lib/aws-ec2';
 import type { IEventBus } from 'aws-cdk-lib/aws-events';
@@ -15,6 +16,7 @@ import { readCatalog } from '../lib/catalog/parse.js';
 import { resolveCatalog } from '../lib/catalog/resolve.js';
 import { ENV } from '../lib/core/environment.js';
 import type { SettlementPolicy } from '../lib/core/settlement-policy.js';
+import type { CognitoConfig } from '../lib/stores/cognito/kind.js';
 import type { DynamoDbConfig } from '../lib/stores/dynamodb/kind.js';
 import type { ResourceConfig } from '../lib/stores/kinds.js';
 import type { OpenSearchConfig } from '../lib/stores/opensearch/kind.js';
@@ -55,6 +57,7 @@ import {
   secretArns,
   type TableOptions,
   type TablesOptions,
+  type UserPoolOptions,
 } from './stores/store-references.js';
 import { TokenMasks } from './stores/tokens.js';
 
@@ -224,6 +227,12 @@ export class Closeout extends Construct implements IConnectable {
     const signIn = { ...secretArns(options), ...(options.auth && endpoint.iamName) };
     const config: RedisConfig = { ...options, ...signIn, kind: 'redis', url: endpoint.url };
     this.addResource(name, locate(name, config, Stack.of(cache), Stack.of(this)));
+  }
+
+  /** Adds a tenant's users in a Cognito user pool. Call it once for each way in which they are found. */
+  addUserPool(name: string, userPool: IUserPool, options: UserPoolOptions): void {
+    const config: CognitoConfig = { ...options, kind: 'cognito', userPool: userPool.userPoolId };
+    this.addResource(name, locate(name, config, userPool.env, Stack.of(this)));
   }
 
   /** Adds a store that two functions of your own erase and verify. */

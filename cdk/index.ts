@@ -16,4 +16,5 @@ export type {
   RedisOptions,
   TableOptions,
   TablesOptions,
+  UserPoolOptions,
 } from './stores/store-references.js';

@@ -6,6 +6,7 @@ import type { CfnDomain, Domain, IDomain } from 'aws-cdk-lib/aws-opensearchservi
 import { CfnDBCluster, CfnDBInstance, CfnDBProxy } from 'aws-cdk-lib/aws-rds';
 import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
 import { Construct } from 'constructs';
+import type { CognitoConfig } from '../../lib/stores/cognito/kind.js';
 import type { DynamoDbConfig } from '../../lib/stores/dynamodb/kind.js';
 import type { CommonConfig } from '../../lib/stores/kind.js';
 import type { LambdaConfig } from '../../lib/stores/lambda/kind.js';
@@ -32,6 +33,7 @@ type Options<Config, Given extends string> = Omit<Config, 'kind' | keyof Logins 
 export type TableOptions = Options<DynamoDbConfig, 'table'>;
 export type TablesOptions = Pick<DynamoDbConfig, 'table' | 'replicas' | Exclude<keyof CommonConfig, 'kind'>>;
 export type BucketOptions = Options<S3Config, 'bucket'>;
+export type UserPoolOptions = Options<CognitoConfig, 'userPool'>;
 export type PostgresOptions = Options<PostgresConfig, never> & Logins;
 export type OpenSearchOptions = Options<OpenSearchConfig, 'url' | 'domain' | 'auth'> & Partial<Logins>;
 export type RedisOptions = Options<RedisConfig, 'url' | 'replicationGroup' | 'serverlessCache'> &

@@ -11,7 +11,7 @@ export interface DeclaredKeys {
   readonly isPrefix: boolean;
 }
 
-const FORM = /^((?:s3|dynamodb|opensearch):[^:]+|redis:[^/]+:\d+\/\d+):(.+)$/s;
+const FORM = /^((?:s3|dynamodb|cognito|opensearch):[^:]+|redis:[^/]+:\d+\/\d+):(.+)$/s;
 
 export function declaredKeysIn(match: string): DeclaredKeys | undefined {
   const [, store, key] = FORM.exec(match) ?? [];

@@ -1,5 +1,6 @@
 import { toFault } from '../core/classify.js';
 import { Fault } from '../core/errors.js';
+import { cognitoDriver } from './cognito/driver.js';
 import { dynamoDbDriver } from './dynamodb/driver.js';
 import type { CommonConfig } from './kind.js';
 import { type KindName, kindNameOf } from './kinds.js';
@@ -16,6 +17,7 @@ const DRIVERS: Readonly<Record<KindName, Driver<CommonConfig>>> = {
   opensearch: openSearchDriver,
   s3: s3Driver,
   redis: redisDriver,
+  cognito: cognitoDriver,
   lambda: lambdaDriver,
 };
 

@@ -144,6 +144,8 @@ export interface Kind<Config extends CommonConfig> {
   ways?(config: Config): Way[];
   /** The user's own code finds its items. It is handed the tenant's id, so it needs no locator. */
   readonly opaque?: true;
+  /** An item can belong to several tenants with no link, as a user in two groups does. Its inspector counts those. */
+  readonly sharesItems?: true;
   /** Whether each item states its generation, other than in a locator. */
   statesGeneration?(config: Config): boolean;
   /** The values that it writes, if its items are overwritten and stay. */

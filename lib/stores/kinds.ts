@@ -1,4 +1,5 @@
 import { Fault } from '../core/errors.js';
+import { type CognitoConfig, cognitoKind } from './cognito/kind.js';
 import { type DynamoDbConfig, dynamoDbKind } from './dynamodb/kind.js';
 import type { CommonConfig, Kind, Way } from './kind.js';
 import { type LambdaConfig, lambdaKind } from './lambda/kind.js';
@@ -13,13 +14,15 @@ export const KINDS = {
   opensearch: openSearchKind,
   s3: s3Kind,
   redis: redisKind,
+  cognito: cognitoKind,
   lambda: lambdaKind,
 } as const;
 
 export type KindName = keyof typeof KINDS;
 
 // Spelt out, because deriving it from `KINDS` would put zod's types into the package's declarations.
-export type ResourceConfig = DynamoDbConfig | PostgresConfig | OpenSearchConfig | S3Config | RedisConfig | LambdaConfig;
+export type ResourceConfig =
+  DynamoDbConfig | PostgresConfig | OpenSearchConfig | S3Config | RedisConfig | CognitoConfig | LambdaConfig;
 
 /** A stored catalog may come from a release that had other kinds. */
 export function kindNameOf({ kind }: CommonConfig): KindName {

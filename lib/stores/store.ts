@@ -33,6 +33,8 @@ export interface Erased {
   readonly deletedIn?: Readonly<Record<string, number>>;
   /** Listed, but gone by the time of the delete, where the store can tell. */
   readonly alreadyAbsent: number;
+  /** Shared items that were taken from the tenant, and stay. 0 says that only something uncounted went, such as a group. */
+  readonly released?: number;
   /** An opaque mark of the last thing erased, such as an S3 version id. Never a key. */
   readonly lastSeen?: string;
   /** A request went unanswered and was sent again, so its first copy may still land. */

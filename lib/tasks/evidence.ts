@@ -70,6 +70,8 @@ export type Evidence = BlindSpots & {
   readonly alreadyAbsent: number;
   /** Items that stay because someone else has them too. */
   readonly shared?: number;
+  /** Those that the eraser has taken from the tenant, so that `shared` can no longer count them. */
+  readonly released?: number;
   /** For an opaque target: how many of the items that a survey counted the eraser has yet to list. */
   readonly unlisted?: number;
   /** The resources that a foreign key puts before this one. */

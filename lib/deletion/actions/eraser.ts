@@ -74,17 +74,25 @@ async function startErasing(deps: EraserDeps, assigned: Assigned): Promise<Work>
     isHarmless = false;
     const erased = await page.erase(signal).catch(ifWithheld<Erased>({ deleted: 0, alreadyAbsent: 0 }));
     const handled = erased.deleted + erased.alreadyAbsent;
-    isHarmless = wasHarmless && handled === 0 && !erased.inDoubt;
+    isHarmless = wasHarmless && handled === 0 && erased.released === undefined && !erased.inDoubt;
     // safeguard: resend-doubt
     if (erased.inDoubt) claim.mayLandLate = true;
     erasedInAll += erased.deleted;
     return resources.reduce((results, resource, position) => {
       // Only a store with no replicas has several targets, so their ids are their resources' names.
       const id = targets.length > 1 ? resource : first.id;
-      const { deleted, alreadyAbsent, lastSeen, unlisted = 0 } = results.evidence[id] as Evidence;
+      const {
+        deleted,
+        alreadyAbsent,
+        lastSeen,
+        unlisted = 0,
+        shared = 0,
+        released = 0,
+      } = results.evidence[id] as Evidence;
       return withEvidence(results, id, {
         deleted: deleted + (resources.length > 1 ? (erased.deletedIn?.[resource] ?? 0) : erased.deleted),
         alreadyAbsent: alreadyAbsent + (position === 0 ? erased.alreadyAbsent : 0),
+        ...(erased.released && { shared: Math.max(0, shared - erased.released), released: released + erased.released }),
         lastSeen: erased.lastSeen ?? lastSeen,
         unlisted: Math.max(0, unlisted - (permit.isRefused ? handled : size)) || undefined,
       });

@@ -3,6 +3,7 @@ import { toFault } from '../../core/classify.js';
 import { Fault } from '../../core/errors.js';
 import type { Json } from '../../core/json.js';
 import type { Search } from '../../stores/coverage/coverage.js';
+import { kindOf } from '../../stores/kinds.js';
 import type { Inspector, Cursor as StoreCursor } from '../../stores/store.js';
 import type { DriftFinding, Evidence, LinkState } from '../../tasks/evidence.js';
 import type { Action } from '../../tasks/task.js';
@@ -161,10 +162,10 @@ export class Inspection {
     return { ...(await this.inspect(step)), next: undefined };
   }
 
-  private async countShared({ target: { resource }, from, signal }: Step): Promise<Findings> {
+  private async countShared({ target: { resource, config }, from, signal }: Step): Promise<Findings> {
     const places = usesOf(this.request.catalog, resource).flatMap(({ place }) => place ?? []);
     const mayHave = this.inspector.countShared ? places.length > 0 : places.some((place) => this.links.shared[place]);
-    if (!mayHave) return { shared: undefined };
+    if (!mayHave && !kindOf(config).sharesItems) return { shared: undefined };
     const { cursor, counted } = (from ?? { counted: 0 }) as { cursor?: StoreCursor; counted: number };
     const { count, next } = await (this.inspector.countShared?.(cursor, signal, resource) ??
       this.inspectShared(cursor, signal, resource));

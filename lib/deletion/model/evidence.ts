@@ -56,7 +56,10 @@ export function evidenceOf({ tasks }: { readonly tasks: Tasks }, target: ScopedT
 /** As the API and the certificate give them. */
 export function countsOf(
   { anonymises }: Target,
-  { deleted, shared }: Evidence,
+  { deleted, shared = 0, released = 0 }: Evidence,
 ): { readonly deleted: number; readonly anonymised?: number; readonly shared?: number } {
-  return { ...(anonymises ? { deleted: 0, anonymised: deleted } : { deleted }), shared: shared || undefined };
+  return {
+    ...(anonymises ? { deleted: 0, anonymised: deleted } : { deleted }),
+    shared: shared + released || undefined,
+  };
 }

@@ -27,7 +27,7 @@ export type Variable = Placeholder | Range | { readonly type: 'wildcard' };
 export type Part = Variable | { readonly type: 'literal'; readonly text: string };
 
 const BRACED =
-  /\{(?:(?:tenant|alias\.[A-Za-z]\w*)(?:\|(?:lower|upper))?|generation|\d{1,9}\.\.\d{1,9}|(?!alias\.)[A-Za-z][\w-]*\.[\p{L}_][\p{L}\p{N}_$-]*)\}/u;
+  /\{(?:(?:tenant|alias\.[A-Za-z]\w*)(?:\|(?:lower|upper))?|generation|\d{1,9}\.\.\d{1,9}|(?!alias\.)[A-Za-z][\w-]*\.(?:custom:)?[\p{L}_][\p{L}\p{N}_$-]*)\}/u;
 const VARIABLE = new RegExp(`(${BRACED.source}|(?<!\\\\)\\*)`, 'u');
 /** The backslash of `{\date}`, `\*` or `{app\.cache}`, which makes them text. Any other backslash is text itself. */
 const ESCAPE = /(?<=\{)\\|\\(?=\*)|\\(?=\.[^{}]+\})(?<=\{[A-Za-z][\w-]*\\+)/g;
