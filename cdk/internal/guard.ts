@@ -2,7 +2,7 @@ import { Lazy } from 'aws-cdk-lib';
 import { Grant, type IGrantable } from 'aws-cdk-lib/aws-iam';
 import type { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 import type { Policy } from '../../lib/catalog/catalog.js';
-import { GUARD_ENV } from '../../lib/tenants/guard-environment.js';
+import { ANY_CASE, GUARD_ENV } from '../../lib/tenants/guard-environment.js';
 import { tenantKey } from '../../lib/tenants/records.js';
 import type { State } from './state.js';
 
@@ -17,7 +17,9 @@ export class GuardAccess {
       [GUARD_ENV.table]: state.table.tableName,
       [GUARD_ENV.referenceKey]: state.referenceKey.keyArn,
       [GUARD_ENV.freezeWaitMs]: Lazy.uncachedString({ produce: () => policy()?.freezeWaitMs.toString() }),
-      [GUARD_ENV.tenantIds]: Lazy.uncachedString({ produce: () => policy()?.tenantIds }),
+      [GUARD_ENV.tenantIds]: Lazy.uncachedString({
+        produce: () => policy()?.tenantIds.concat(policy()?.foldsIds ? ANY_CASE : ''),
+      }),
     };
   }
 

@@ -6,15 +6,15 @@ import { Policy, PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { Asset } from 'aws-cdk-lib/aws-s3-assets';
 import { Construct } from 'constructs';
 import type { CatalogDocument } from '../../lib/catalog/document.js';
-import { digestOfId } from '../../lib/tenants/protection.js';
+import { protectedDigests } from '../../lib/catalog/resolve.js';
 import type { Deferred } from '../stores/tokens.js';
 import { BundledFunction } from './bundled-function.js';
 import { acknowledge } from './nag.js';
 import type { Platform } from './platform.js';
 
 /** The asset stays in the CDK's bucket for good, so it holds no raw id. */
-function withDigests({ policy, ...rest }: CatalogDocument): CatalogDocument {
-  return { ...rest, policy: { ...policy, protectedTenants: policy.protectedTenants.map(digestOfId) } };
+function withDigests(document: CatalogDocument): CatalogDocument {
+  return { ...document, policy: { ...document.policy, protectedTenants: protectedDigests(document) } };
 }
 
 function jsonAsset(scope: Construct, id: string, value: unknown): Asset {

@@ -6,6 +6,9 @@ import type { JsonObject } from '../core/json.js';
 import type { SettlementPolicy } from '../core/settlement-policy.js';
 import { type CommonConfig, commonFields, type Place } from '../stores/kind.js';
 import { keepsItems, kindOf, waysInto } from '../stores/kinds.js';
+import { foldOf } from '../stores/shared/template.js';
+import { digestOfId } from '../tenants/protection.js';
+import type { Folding } from '../tenants/spellings.js';
 import type { Catalog, Policy } from './catalog.js';
 import { catalogOf } from './content.js';
 import type { CatalogDocument, PolicyDocument, SettlementDocument } from './document.js';
@@ -137,6 +140,17 @@ function aliasesIn(config: CommonConfig): string[] {
   return [...parts.flatMap((part) => (part.type === 'alias' ? [part.name] : [])), ...(kind.aliases?.(config) ?? [])];
 }
 
+export function foldingOf({ resources }: CatalogDocument): Folding {
+  const parts = Object.values(resources).flatMap((config) => kindOf(config).locators(config).flatMap(partsOf));
+  return parts.some(foldOf) ? { foldsIds: true } : {};
+}
+
+/** Stands in for `protectedTenants` wherever the ids must not be kept. */
+export function protectedDigests(document: CatalogDocument): string[] {
+  const folding = foldingOf(document);
+  return document.policy.protectedTenants.map((id) => digestOfId(id, folding));
+}
+
 /** The resolved content as RFC 8785 JSON. `protectedHashes` take the place of the protected ids. */
 export function canonicalContent(document: CatalogDocument, protectedHashes?: readonly string[]): string {
   const { policy, resources, exceptions = {}, noTenantData = [], settlement } = document;
@@ -145,7 +159,11 @@ export function canonicalContent(document: CatalogDocument, protectedHashes?: re
   const content: Content = {
     format: 2,
     templateSyntax: 2,
-    policy: { ...resolvePolicy(policy), ...(protectedHashes && { protectedTenants: [], protectedHashes }) },
+    policy: {
+      ...resolvePolicy(policy),
+      ...foldingOf(document),
+      ...(protectedHashes && { protectedTenants: [], protectedHashes }),
+    },
     resources: Object.fromEntries(entries.map(([name, config]) => [name, withoutDefaults(config)])),
     stages: stagesOf(resources, linkables),
     ...linksOf(linkables),

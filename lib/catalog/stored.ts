@@ -2,11 +2,11 @@ import type { TenantNames } from '../core/ports.js';
 import type { Runtime } from '../core/runtime.js';
 import { optimistically } from '../table/optimistic.js';
 import { ABSENT, type Table } from '../table/table.js';
-import { digestOfId, protectedHashesOf } from '../tenants/protection.js';
+import { protectedHashesOf } from '../tenants/protection.js';
 import { versionOf } from './content.js';
 import type { CatalogDocument } from './document.js';
 import { CATALOG_FORMAT, type HeadRecord, headKey, type PartRecord, partKey } from './records.js';
-import { canonicalContent } from './resolve.js';
+import { canonicalContent, protectedDigests } from './resolve.js';
 
 /** 320 KB in base64, against DynamoDB's 400 KB. Part of the format: writers of one version must cut it alike. */
 const PART_BYTES = 240_000;
@@ -20,7 +20,7 @@ export async function storeCatalog(
   document: CatalogDocument,
   digests: readonly string[] = [],
 ): Promise<string> {
-  const hashes = await protectedHashesOf(deps.names, [...digests, ...document.policy.protectedTenants.map(digestOfId)]);
+  const hashes = await protectedHashesOf(deps.names, [...digests, ...protectedDigests(document)]);
   const content = canonicalContent(document, hashes);
   const version = versionOf(content);
   const bytes = Buffer.from(content);

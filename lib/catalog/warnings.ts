@@ -1,17 +1,19 @@
 import { kindOf } from '../stores/kinds.js';
-import { formatOf, parseTemplate } from '../stores/shared/template.js';
+import { formatOf, parseTemplate, written } from '../stores/shared/template.js';
 import type { Catalog } from './catalog.js';
 import { declaredKeysIn, keyTestsIn } from './declared-keys.js';
+
+/** They test a field or a set that holds nothing but tenants' ids. */
+const HOLD_ONLY_IDS = ['value', 'member'];
 
 /** Nothing but the id then keeps a tenant from a folder or key that belongs to everyone. No such name is a UUID. */
 function startingWithId({ resources, policy }: Catalog): string[] {
   return Object.entries(resources).flatMap(([name, config]) => {
     const kind = kindOf(config);
     const locator = kind.locators(config).find(({ template, field }) => {
-      const [first] = parseTemplate(template);
+      const first = parseTemplate(template).find((part) => !['*', '/'].includes(written(part)));
       const isId = first?.type === 'tenant' || first?.type === 'alias';
-      // A `value` is that of a field which holds nothing but tenants' ids.
-      return kind.isInStore && field !== 'value' && isId && formatOf(first, policy.tenantIds) !== 'uuid';
+      return kind.isInStore && !HOLD_ONLY_IDS.includes(field) && isId && formatOf(first, policy.tenantIds) !== 'uuid';
     });
     return locator
       ? `${name}: ${locator.template} starts with the id, so closing a tenant named like a shared folder or key would erase that too. Put fixed text first, as in tenants/{tenant}/, or list each shared prefix in noTenantData.`
@@ -27,7 +29,17 @@ function unusedDeclarations({ resources, noTenantData }: Catalog): string[] {
   });
 }
 
+/** Fixed values have no escape, so a `*` there cannot be refused. */
+function starsInWhere({ resources }: Catalog): string[] {
+  return Object.entries(resources).flatMap(([name, config]) =>
+    kindOf(config)
+      .locators(config)
+      .flatMap(({ where = {} }) => Object.keys(where).filter((field) => String(where[field]).includes('*')))
+      .map((field) => `${name}: the * in where.${field} is no wildcard. Only that very text matches.`),
+  );
+}
+
 /** What is valid, and yet may not be what its author meant. */
 export function catalogWarnings(catalog: Catalog): string[] {
-  return [...startingWithId(catalog), ...unusedDeclarations(catalog)];
+  return [...startingWithId(catalog), ...unusedDeclarations(catalog), ...starsInWhere(catalog)];
 }

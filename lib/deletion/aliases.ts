@@ -5,7 +5,8 @@ import { readRecord } from '../table/records.js';
 import type { Item, Key, Table } from '../table/table.js';
 import { type AliasClaim, claimKey, isShortNumber } from '../tenants/alias-claims.js';
 import { isProtected, type Protection } from '../tenants/protection.js';
-import { hasHadJob, readTenant, tenantKey } from '../tenants/records.js';
+import { hasHadJob, readTenant } from '../tenants/records.js';
+import { spellingsOf } from '../tenants/spellings.js';
 import type { Job } from './model/job.js';
 import { abandonmentOf, isExpired, keptBy, retiredAtOf } from './model/stage.js';
 import { jobKey, readJob } from './records.js';
@@ -57,24 +58,31 @@ async function statusOf(
   owner: AliasOwner,
   [name, value]: readonly [string, string],
 ): Promise<AliasStatus> {
-  const ref = await names.refOf(value);
-  const key = claimKey(name, value, ref);
-  const [stored, record, ledger] = await table.getMany([key, tenantKey(ref), headKey(ref)]);
-  const claim = readRecord<AliasClaim>(stored, 1);
-  const claimant = claim && claim.tenantRef !== owner.ref ? readJob(await table.get(jobKey(claim.jobId))) : undefined;
-  const rival = keepsClaims(claimant) ? claimant : undefined;
-  const tenant = readTenant(ref, record);
-  const isOther = ref !== owner.ref;
+  const spellings = await spellingsOf({ table, names }, policy, value);
+  const refs = spellings.map((each) => each.ref);
+  const items = await table.getMany([...refs.map((each) => claimKey(name, value, each)), ...refs.map(headKey)]);
+  const claims = items.slice(0, refs.length).map((item) => readRecord<AliasClaim>(item, 1));
+  const claimants = await Promise.all(
+    claims.map(async (each) =>
+      each && each.tenantRef !== owner.ref ? readJob(await table.get(jobKey(each.jobId))) : undefined,
+    ),
+  );
+  const rivals = claimants.filter(keepsClaims);
+  const erasing = rivals.find((job) => keptBy(job) === undefined);
+  const tenants = spellings.map(({ tenant }) => tenant);
+  const isOther = !refs.includes(owner.ref);
   // The catalog's proof keeps an alias and an id out of each other's locators, so a number may well be both.
   const isTelling = isOther && !isShortNumber(value);
   const found: Record<AliasConflict, boolean> = {
     protected: isOther && (await isProtected(names, policy, value)),
-    held: isOther && tenant.holds.length > 0,
-    claimed: rival !== undefined && keptBy(rival) === undefined,
-    erased: rival !== undefined,
-    tenant: isTelling && (ledger !== undefined || hasHadJob(tenant)),
-    'once-held': isTelling && record !== undefined,
+    held: isOther && tenants.some(({ holds }) => holds.length > 0),
+    claimed: erasing !== undefined,
+    erased: rivals.length > 0,
+    tenant: isTelling && (items.slice(refs.length).some(Boolean) || tenants.some(hasHadJob)),
+    'once-held': isTelling && tenants.some(({ version }) => version > 0),
   };
+  const [{ ref }] = spellings;
+  const [key, claim, rival] = [claimKey(name, value, ref), claims[0], erasing ?? rivals[0]];
   const conflicts = (Object.keys(found) as AliasConflict[]).filter(
     (each) => found[each] && !(owner.allowAliasReuse && ALIAS_CONFLICTS[each].overridable),
   );

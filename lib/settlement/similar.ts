@@ -3,6 +3,7 @@ import { inParallel } from '../core/in-parallel.js';
 import type { TenantNames, TenantRef } from '../core/ports.js';
 import { readRecord } from '../table/records.js';
 import { ABSENT, type Table, type Write } from '../table/table.js';
+import { usualCapitals } from '../tenants/spellings.js';
 import { KMS_CONCURRENCY, keyedHash } from './entries.js';
 import { headKey, readHead } from './head.js';
 import { type LedgerName, ledgerNameKey } from './records.js';
@@ -27,10 +28,13 @@ export function foldedId(tenantId: string): string {
 /** A ledger from before names were recorded has none until its next entry, so its likely spellings are tried. */
 async function hasUnnamedTwin({ table, names }: Deps, tenantId: string): Promise<boolean> {
   const folded = foldedId(tenantId);
-  const capitals = [/^./, /(?<![a-z0-9])[a-z]/g, /.+/].map((part) =>
-    folded.replace(part, (text) => text.toUpperCase()),
-  );
-  const spellings = new Set([trimmed(tenantId), tenantId.toLowerCase(), folded, `${folded}.`, ...capitals]);
+  const spellings = new Set([
+    trimmed(tenantId),
+    tenantId.toLowerCase(),
+    folded,
+    `${folded}.`,
+    ...usualCapitals(folded),
+  ]);
   spellings.delete(tenantId);
   const heads = await table.getMany((await Promise.all([...spellings].map((id) => names.refOf(id)))).map(headKey));
   return heads.some((head) => head?.wrappedKey !== undefined);

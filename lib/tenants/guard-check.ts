@@ -4,7 +4,8 @@ import { invalidField } from '../core/errors.js';
 import type { TenantNames } from '../core/ports.js';
 import { idProblem, type TenantIdFormat } from '../core/tenant-id.js';
 import { ABSENT, type Condition, type Table, type Write } from '../table/table.js';
-import { FIRST_GENERATION, readTenant, type TenantRecord, tenantKey } from './records.js';
+import { FIRST_GENERATION, readTenant, tenantKey } from './records.js';
+import { type Folding, leading, listedSpellings, type Spelling } from './spellings.js';
 
 const LONGEST_CACHE_MS = 5 * SECOND;
 const REMEMBERED = 10_000;
@@ -13,7 +14,7 @@ export interface GuardDeps {
   readonly table: Pick<Table, 'get'>;
   readonly names: TenantNames;
   readonly clock: Clock;
-  readonly policy: { readonly freezeWaitMs: number; readonly tenantIds: TenantIdFormat };
+  readonly policy: Folding & { readonly freezeWaitMs: number; readonly tenantIds: TenantIdFormat };
 }
 
 export interface OpenTenant {
@@ -29,7 +30,7 @@ export class TenantClosedError extends Error {
 interface Reading {
   readonly askedAt: number;
   readonly askedAtMonotonic: number;
-  readonly tenant: Promise<TenantRecord>;
+  readonly spelling: Promise<Spelling>;
 }
 
 function openIn(generation: number | undefined): Condition {
@@ -50,7 +51,7 @@ export class GuardCheck {
 
   async assertOpen(tenantId: string, generation?: number): Promise<OpenTenant> {
     this.checkArguments(tenantId, generation);
-    const tenant = await this.read(tenantId);
+    const { tenant } = await this.read(tenantId);
     if (tenant.activeJobId) throw new TenantClosedError(`The tenant was closed by job ${tenant.activeJobId}.`);
     if (generation !== undefined && generation !== tenant.generation) {
       throw new TenantClosedError(`The tenant is in generation ${tenant.generation}, not ${generation}.`);
@@ -60,7 +61,10 @@ export class GuardCheck {
 
   async condition(tenantId: string, generation?: number): Promise<Write> {
     this.checkArguments(tenantId, generation);
-    return { check: tenantKey(await this.deps.names.refOf(tenantId)), if: openIn(generation) };
+    const { names, policy } = this.deps;
+    // A condition is on one record, so with a fold it takes a reading to choose the spelling.
+    const ref = policy.foldsIds ? (await this.read(tenantId)).ref : await names.refOf(tenantId);
+    return { check: tenantKey(ref), if: openIn(generation) };
   }
 
   /** An id that no request could close would have no record, and so would pass for open. */
@@ -78,20 +82,27 @@ export class GuardCheck {
     return Math.max(Math.abs(clock.now() - askedAt), clock.monotonic() - askedAtMonotonic) < this.cacheMs;
   }
 
-  private read(tenantId: string): Promise<TenantRecord> {
+  private async readAfresh(tenantId: string): Promise<Spelling> {
+    const { names, table, policy } = this.deps;
+    const ref = await names.refOf(tenantId);
+    if (!policy.foldsIds) return { ref, tenant: readTenant(ref, await table.get(tenantKey(ref))) };
+    return leading(await listedSpellings(table, [ref, await names.refOf(tenantId.toLowerCase())]));
+  }
+
+  private read(tenantId: string): Promise<Spelling> {
     const known = this.readings.get(tenantId);
     // safeguard: guard-expiry
-    if (known && this.isFresh(known)) return known.tenant;
+    if (known && this.isFresh(known)) return known.spelling;
 
-    const { clock, names, table } = this.deps;
+    const { clock } = this.deps;
     const reading: Reading = {
       askedAt: clock.now(),
       askedAtMonotonic: clock.monotonic(),
-      tenant: names.refOf(tenantId).then(async (ref) => readTenant(ref, await table.get(tenantKey(ref)))),
+      spelling: this.readAfresh(tenantId),
     };
-    reading.tenant.catch(() => this.readings.delete(tenantId));
+    reading.spelling.catch(() => this.readings.delete(tenantId));
     if (this.readings.size >= REMEMBERED) this.readings.clear();
     this.readings.set(tenantId, reading);
-    return reading.tenant;
+    return reading.spelling;
   }
 }

@@ -5,3 +5,6 @@ export const GUARD_ENV = {
   freezeWaitMs: 'CLOSEOUT_GUARD_FREEZE_WAIT_MS',
   tenantIds: 'CLOSEOUT_GUARD_TENANT_IDS',
 } as const;
+
+/** Follows the rule for ids in `tenantIds` if the catalog folds them. */
+export const ANY_CASE = ',any-case';

@@ -7,7 +7,7 @@ import { TENANT_ID_FORMATS, type TenantIdFormat } from '../core/tenant-id.js';
 import { DynamoTable } from '../table/dynamo-table.js';
 import { wireWrite } from '../table/expressions.js';
 import { GuardCheck, type OpenTenant } from './guard-check.js';
-import { GUARD_ENV } from './guard-environment.js';
+import { ANY_CASE, GUARD_ENV } from './guard-environment.js';
 import { KmsTenantNames } from './reference.js';
 
 export { Fault, Refusal } from '../core/errors.js';
@@ -41,13 +41,15 @@ export class TenantGuard {
     // Closeout's Region, which need not be the caller's.
     const config = { ...clientTimeouts(REQUEST_TIMEOUT_MS), region: keyArn.split(':')[3], credentials };
     const names = new KmsTenantNames(new KMSClient(config), keyArn);
+    const tenantIds = setting(GUARD_ENV.tenantIds, new RegExp(`^(${TENANT_ID_FORMATS.join('|')})(${ANY_CASE})?$`));
     this.check = new GuardCheck({
       table: new DynamoTable(new DynamoDBClient(config), this.tableName),
       names: { refOf: (tenantId) => names.refOf(tenantId).catch((error) => Promise.reject(toFault(error))) },
       clock: systemClock,
       policy: {
         freezeWaitMs: Number(setting(GUARD_ENV.freezeWaitMs, /^\d+$/)),
-        tenantIds: setting(GUARD_ENV.tenantIds, new RegExp(`^(${TENANT_ID_FORMATS.join('|')})$`)) as TenantIdFormat,
+        tenantIds: tenantIds.replace(ANY_CASE, '') as TenantIdFormat,
+        foldsIds: tenantIds.endsWith(ANY_CASE),
       },
     });
   }

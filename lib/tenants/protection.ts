@@ -1,7 +1,8 @@
 import { createHash, createHmac } from 'node:crypto';
 import type { TenantNames } from '../core/ports.js';
+import type { Folding } from './spellings.js';
 
-export interface Protection {
+export interface Protection extends Folding {
   /** Raw ids, in a catalog that has just been read from its file, or that format 1 stored. */
   readonly protectedTenants: readonly string[];
   /** What a stored catalog holds in their place. */
@@ -11,9 +12,13 @@ export interface Protection {
 /** The colon is in no tenant id. */
 const DIGEST_PREFIX = 'sha256:';
 
+function compared(id: string, { foldsIds }: Folding): string {
+  return foldsIds ? id.toLowerCase() : id;
+}
+
 /** Stands for a protected id from synth, which has no key, until the catalog is stored. */
-export function digestOfId(id: string): string {
-  return DIGEST_PREFIX + createHash('sha256').update(id).digest('hex');
+export function digestOfId(id: string, folding: Folding): string {
+  return DIGEST_PREFIX + createHash('sha256').update(compared(id, folding)).digest('hex');
 }
 
 export function isDigest(text: string): boolean {
@@ -32,6 +37,6 @@ export async function protectedHashesOf(names: TenantNames, digests: readonly st
 
 export async function isProtected(names: TenantNames, policy: Protection, id: string): Promise<boolean> {
   const { protectedTenants, protectedHashes } = policy;
-  if (!protectedHashes) return protectedTenants.includes(id);
-  return protectedHashes.includes((await keyedHash(names))(digestOfId(id)));
+  if (!protectedHashes) return protectedTenants.some((each) => compared(each, policy) === compared(id, policy));
+  return protectedHashes.includes((await keyedHash(names))(digestOfId(id, policy)));
 }

@@ -13,6 +13,7 @@ import { anyHeld } from '../aliases.js';
 import { ITEMS_ERASED } from '../metrics.js';
 import { obeysDeployed } from '../model/deployed.js';
 import { linkedStores, linksTaskId, NO_LINKS } from '../model/links.js';
+import { isHeldInAnyCase } from '../other-spellings.js';
 import type { OpenEraser } from '../ports.js';
 import { jobKey, readJob, readTask } from '../records.js';
 import { ErasePermit } from './erase-permit.js';
@@ -27,7 +28,11 @@ export interface EraserDeps extends WorkerDeps {
  * Reads afresh whether the claim, the job's round and the tenant's closure all still stand, with no hold or pause.
  * A task that uses links also stops once a later refresh has been queued.
  */
-async function mayErase(deps: EraserDeps, { claim, aliasRefs }: Assigned, usesLinks: boolean): Promise<boolean> {
+async function mayErase(
+  deps: EraserDeps,
+  { claim, aliasRefs, catalog }: Assigned,
+  usesLinks: boolean,
+): Promise<boolean> {
   const { id, ref, generation, stage } = claim.owner;
   const tableId = await deps.tableId();
   const linksKey = usesLinks ? [taskKey(id, linksTaskId(undefined))] : [];
@@ -42,7 +47,10 @@ async function mayErase(deps: EraserDeps, { claim, aliasRefs }: Assigned, usesLi
   const [job, task, tenant] = [readJob(items[0]), readTask(items[1]), readTenant(ref, items[2])];
   // A retired job is given only targets whose locators name its own generation.
   const closing = (tenant.activeJobId === id && tenant.generation === generation) || stage.name === 'retired';
-  const held = tenant.holds.length > 0 || anyHeld(aliasRefs, items.slice(items.length - aliasRefs.length));
+  const held =
+    tenant.holds.length > 0 ||
+    anyHeld(aliasRefs, items.slice(items.length - aliasRefs.length)) ||
+    (await isHeldInAnyCase(deps.table, job ?? claim.owner, [catalog, await deps.currentCatalog()]));
   const halted = held || pauseCause(readBrake(items[3]), tableId) !== undefined;
   // safeguard: newer-refresh
   const superseded = usesLinks && readTask(items[4])?.refresh !== claim.task.refresh;

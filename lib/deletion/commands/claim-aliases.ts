@@ -6,7 +6,9 @@ import { optimistically } from '../../table/optimistic.js';
 import { replace } from '../../table/records.js';
 import { type Key, queryAll, type Write } from '../../table/table.js';
 import type { AliasClaim } from '../../tenants/alias-claims.js';
+import { listSpellings, lowerCaseRefsOf } from '../../tenants/spellings.js';
 import { ALIAS_CONFLICTS, type AliasOwner, type AliasStatus, aliasRefsOf, aliasStatuses } from '../aliases.js';
+import { idsIn } from '../known-ids.js';
 import { JOB_STATES, type Job } from '../model/job.js';
 import { retiredAtOf, secretOf } from '../model/stage.js';
 import type { KeyedDeps } from '../ports.js';
@@ -42,7 +44,9 @@ async function backfillJob(deps: KeyedDeps, jobId: string): Promise<void> {
     const job = readJob(await deps.table.get(jobKey(jobId)));
     if (!lacksClaims(job)) return { writes: [], result: undefined };
     const { subject } = await openSubject(deps.vault, job);
-    const statuses = await aliasStatuses(deps, (await deps.currentCatalog()).policy, job, subject.aliases);
+    const { policy } = await deps.currentCatalog();
+    await listSpellings(deps, policy, idsIn(subject));
+    const statuses = await aliasStatuses(deps, policy, job, subject.aliases);
     const free = statuses.filter(({ rival }) => !rival);
     const { write } = jobWrite({ ...job, aliasRefs: aliasRefsOf(job, statuses) });
     return { writes: [write, ...claimWrites(job, free)], result: undefined };
@@ -107,9 +111,12 @@ export async function claimAliases(deps: KeyedDeps, job: Job, aliases: Aliases):
   };
 }
 
-/** The same, for the aliases that the job holds sealed. */
+/** The same, for the aliases that the job holds sealed. It lists the spellings of all its ids too. */
 export async function claimOwnAliases(deps: KeyedDeps, job: Job, allowAliasReuse?: boolean): Promise<Claimed> {
-  if (job.aliasSeal === undefined) return { job, writes: [] };
+  if (!secretOf(job)) return { job, writes: [] };
   const { subject } = await openSubject(deps.vault, job);
-  return claimAliases(deps, { ...job, allowAliasReuse: allowAliasReuse ?? job.allowAliasReuse }, subject.aliases);
+  await listSpellings(deps, (await deps.currentCatalog()).policy, idsIn(subject));
+  const lowerCaseRefs = await lowerCaseRefsOf(deps.names, idsIn(subject));
+  const owner = { ...job, lowerCaseRefs, allowAliasReuse: allowAliasReuse ?? job.allowAliasReuse };
+  return claimAliases(deps, owner, subject.aliases);
 }

@@ -4,6 +4,7 @@ import { actorWithout } from '../../tenants/mentions.js';
 import { idsOfJob } from '../known-ids.js';
 import type { Job } from '../model/job.js';
 import type { SwitchCatalog } from '../model/switch-catalog.js';
+import { checkOnlyJob } from '../other-spellings.js';
 import type { JobRecords } from '../records.js';
 import { aliasSeal, checkSameAliases, openSubject } from '../secret.js';
 import { claimOwnAliases } from './claim-aliases.js';
@@ -30,6 +31,7 @@ async function sealFor(
   await checkSameAliases(deps.vault, job, Object.fromEntries(known));
   const aliases = { ...added, ...subject.aliases };
   await checkRequest(deps.names, { tenantId: subject.tenantId, aliases }, catalog);
+  await checkOnlyJob(deps, catalog, subject.tenantId);
   return {
     secret: { ...secret, subject: cipher.seal({ ...subject, aliases }) },
     aliasSeal: await aliasSeal(deps.names, job.id, aliases),
@@ -59,6 +61,9 @@ export function resume(
       await checkSameAliases(deps.vault, job, aliases ?? {});
       return { type: 'resume', allowEmpty };
     },
-    claim: aliases || allowAliasReuse ? (job) => claimOwnAliases(deps, job, allowAliasReuse) : undefined,
+    async claim(job) {
+      const folds = useCurrentCatalog && (await deps.currentCatalog()).policy.foldsIds;
+      return aliases || allowAliasReuse || folds ? claimOwnAliases(deps, job, allowAliasReuse) : { job, writes: [] };
+    },
   });
 }

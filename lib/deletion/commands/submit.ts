@@ -4,11 +4,20 @@ import { replace } from '../../table/records.js';
 import type { FailedCondition } from '../../table/table.js';
 import { actorWithout } from '../../tenants/mentions.js';
 import { FIRST_GENERATION, readTenant, type TenantRecord, tenantKey } from '../../tenants/records.js';
+import {
+  exclusiveWrites,
+  leading,
+  listSpellings,
+  lowerCaseRefsOf,
+  type Spelling,
+  spellingsOf,
+} from '../../tenants/spellings.js';
 import { idsIn } from '../known-ids.js';
 import { newJob } from '../model/accept.js';
 import { checkNotAbandoned } from '../model/cancel.js';
 import { changeJob } from '../model/change.js';
 import { isExpired } from '../model/stage.js';
+import { checkSpelling } from '../other-spellings.js';
 import { type JobRecords, loadJob } from '../records.js';
 import { aliasSeal, checkSameAliases, sealSubject } from '../secret.js';
 import { claimAliases } from './claim-aliases.js';
@@ -48,19 +57,31 @@ export async function prepareSubmit(
     allowAliasReuse,
   } = request;
   const id = deps.random.id();
-  const [ref, secret, seal] = await Promise.all([
+  const ids = idsIn({ tenantId, aliases });
+  const [ref, secret, seal, lowerCaseRefs] = await Promise.all([
     deps.names.refOf(tenantId),
     sealSubject(deps.vault, id, { tenantId, generation, aliases }),
     aliasSeal(deps.names, id, aliases),
+    lowerCaseRefsOf(deps.names, ids),
+    listSpellings(deps, catalog.policy, ids),
   ]);
 
   let attempts = 0;
-  return async (failed) => {
+  async function spellingsAfter(failed: readonly FailedCondition[]): Promise<[Spelling, ...Spelling[]]> {
     // Most tenants have no record, so the first write is made on that condition. If it fails, it brings the record.
     // With aliases the record is read first, so that a repeated request gets its job back and no refusal.
     const assumesNone = attempts++ === 0 && generation === FIRST_GENERATION && seal === undefined;
-    const brought = failed.find(({ current }) => current?.pk === tenantKey(ref).pk)?.current;
-    const tenant = readTenant(ref, assumesNone ? undefined : (brought ?? (await deps.table.get(tenantKey(ref)))));
+    const brought = failed.find(
+      ({ current }) => current?.pk === tenantKey(ref).pk && current.sk === tenantKey(ref).sk,
+    )?.current;
+    if (!catalog.policy.foldsIds && (assumesNone || brought)) return [{ ref, tenant: readTenant(ref, brought) }];
+    return spellingsOf(deps, catalog.policy, tenantId);
+  }
+
+  return async (failed) => {
+    const exclusive = await exclusiveWrites(deps, catalog.policy, tenantId);
+    const spellings = await spellingsAfter(failed);
+    const { tenant } = leading(spellings);
     // safeguard: generation-check
     checkGeneration(request, tenant);
     if (tenant.activeJobId) {
@@ -70,17 +91,21 @@ export async function prepareSubmit(
       return { writes: [], result: { ...records, created } };
     }
 
+    await checkSpelling(deps, catalog, tenantId, spellings);
+
     const now = deps.clock.now();
     // safeguard: job-generation
-    const submission = { id, ref, generation, reference, allowEmpty, secret, aliasSeal: seal };
-    const claimed = await claimAliases(deps, { ...newJob(submission, catalog, now, tenant), allowAliasReuse }, aliases);
+    const submission = { id, ref, generation, reference, allowEmpty, secret, aliasSeal: seal, lowerCaseRefs };
+    const abandoned = spellings.find((each) => each.tenant.abandonedIn === generation)?.tenant;
+    const accepted = { ...newJob(submission, catalog, now, abandoned ?? tenant), allowAliasReuse };
+    const claimed = await claimAliases(deps, accepted, aliases);
     const { writes, job } = changeJob(undefined, claimed.job, now, {
-      actor: actorWithout(actor, idsIn({ tenantId, aliases })),
+      actor: actorWithout(actor, ids),
       action: 'submit',
       details: { reference, allowEmpty, ...claimed.details },
     });
     return {
-      writes: [replace({ ...tenant, activeJobId: id }).write, ...writes, ...claimed.writes],
+      writes: [replace({ ...tenant, activeJobId: id }).write, ...writes, ...claimed.writes, ...exclusive],
       result: { job, tasks: new Map(), created: true },
     };
   };

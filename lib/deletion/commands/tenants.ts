@@ -10,6 +10,7 @@ import type { Write } from '../../table/table.js';
 import { jobsWithAlias } from '../../tenants/alias-claims.js';
 import { actorWithout, mentions } from '../../tenants/mentions.js';
 import { readTenant, type TenantRecord, tenantKey, withRetiredJob } from '../../tenants/records.js';
+import { leading, listSpellings, type Spelling, spellingsOf } from '../../tenants/spellings.js';
 import { idsOfTenant } from '../known-ids.js';
 import { type Cause, changeJob } from '../model/change.js';
 import type { Retire } from '../model/controls.js';
@@ -58,61 +59,70 @@ export async function referenceFor(deps: RequestDeps, tenantId: string): Promise
   return deps.names.refOf(tenantId);
 }
 
-async function loadTenant({ table }: RequestDeps, ref: TenantRef): Promise<TenantAndJob> {
-  const tenant = readTenant(ref, await table.get(tenantKey(ref)));
-  const records = tenant.activeJobId ? await loadJob(table, tenant.activeJobId) : undefined;
-  return { tenant, records: records && isExpired(records.job) ? undefined : records };
+async function spellingsFor(deps: RequestDeps, tenantId: string): Promise<[Spelling, ...Spelling[]]> {
+  await referenceFor(deps, tenantId);
+  return spellingsOf(deps, (await deps.currentCatalog()).policy, tenantId);
 }
 
-async function viewOf(
-  deps: RequestDeps,
-  ref: TenantRef,
-  tenant: TenantRecord,
-  job: Job | undefined,
-): Promise<TenantView> {
-  const { activeJobId, generation, holds } = tenant;
+async function activeJobOf({ table }: RequestDeps, { activeJobId }: TenantRecord): Promise<JobRecords | undefined> {
+  const records = activeJobId ? await loadJob(table, activeJobId) : undefined;
+  return records && isExpired(records.job) ? undefined : records;
+}
+
+async function viewOf(deps: RequestDeps, spellings: readonly Spelling[]): Promise<TenantView> {
+  const { ref, tenant } = leading(spellings);
+  const { activeJobId, generation } = tenant;
+  const job = (await activeJobOf(deps, tenant))?.job;
   const state = job && stateOf(job);
   const closed = !state || state === 'VERIFIED' ? 'erased' : 'frozen';
+  const holds = new Map(spellings.flatMap((each) => each.tenant.holds).map((hold) => [hold.holdId, hold]));
   return {
     tenantRef: ref,
     status: activeJobId ? closed : 'open',
     generation,
     deletionJobId: activeJobId,
-    jobState: activeJobId ? state : undefined,
-    holds: holds.map((hold) => ({ ...hold, since: isoTime(hold.since) })),
-    ...(await tenantErasing(deps, ref, tenant)),
+    jobState: state,
+    holds: [...holds.values()].map((hold) => ({ ...hold, since: isoTime(hold.since) })),
+    ...(await tenantErasing(deps, spellings)),
   };
 }
 
 export async function tenantStatus(deps: RequestDeps, tenantId: string): Promise<TenantView> {
-  const ref = await referenceFor(deps, tenantId);
-  const { tenant, records } = await loadTenant(deps, ref);
-  return viewOf(deps, ref, tenant, records?.job);
+  return viewOf(deps, await spellingsFor(deps, tenantId));
 }
 
-/** The request with an actor that may be stored, and the ids that no other stored text may hold. */
-async function withoutIds(
+/** The tenant's spellings, an actor that may be stored, and the ids that no other stored text may hold. */
+async function prepare(
   deps: RequestDeps,
   { tenantId, actor }: TenantRequest,
-): Promise<TenantRequest & { ids: string[] }> {
-  const ids = await idsOfTenant(deps, tenantId, await referenceFor(deps, tenantId));
-  return { tenantId, actor: actorWithout(actor, ids), ids };
+): Promise<{ spellings: [Spelling, ...Spelling[]]; actor: string; ids: string[] }> {
+  const spellings = await spellingsFor(deps, tenantId);
+  const ids = await idsOfTenant(deps, tenantId, leading(spellings).ref);
+  return { spellings, actor: actorWithout(actor, ids), ids };
+}
+
+/** After a change: wakes every job that it may stop or free. */
+async function announce(deps: RequestDeps, tenantId: string): Promise<TenantView> {
+  const spellings = await spellingsFor(deps, tenantId);
+  const withAlias = await Promise.all(spellings.map(({ ref }) => jobsWithAlias(deps.table, ref)));
+  await nudge(deps, ...spellings.flatMap(({ tenant }) => tenant.activeJobId ?? []), ...withAlias.flat());
+  return viewOf(deps, spellings);
 }
 
 /** Writes the tenant's job too. That puts the change in its audit trail, and fails any decision made without it. */
 async function editTenant(
   deps: RequestDeps,
-  tenantId: string,
+  ref: TenantRef,
   cause: Cause,
   edit: (loaded: TenantAndJob, now: number) => Edit | Promise<Edit>,
-): Promise<TenantView> {
-  const ref = await referenceFor(deps, tenantId);
-  const { tenant, job } = await optimistically<{ tenant: TenantRecord; job?: Job }>(deps, async () => {
-    const loaded = await loadTenant(deps, ref);
+): Promise<void> {
+  await optimistically(deps, async () => {
+    const tenant = readTenant(ref, await deps.table.get(tenantKey(ref)));
+    const loaded = { tenant, records: await activeJobOf(deps, tenant) };
     const before = loaded.records?.job;
     const now = deps.clock.now();
     const wanted = await edit(loaded, now);
-    if (!wanted) return { writes: [], result: { tenant: loaded.tenant, job: before } };
+    if (!wanted) return { writes: [], result: undefined };
 
     const { actor, action, details } = cause;
     const { generation, activeJobId: deletionJobId } = loaded.tenant;
@@ -127,43 +137,43 @@ async function editTenant(
       ...details,
     };
     const audit = appendAudit(tenantSubject(ref), loaded.tenant.audit, entry);
-    const { write, record } = replace({ ...wanted.tenant, audit: audit.head });
+    const { write } = replace({ ...wanted.tenant, audit: audit.head });
     const change = before && changeJob(before, wanted.job ?? before, now, cause);
     return {
       writes: [write, audit.write, ...(change?.writes ?? []), ...(wanted.also ?? [])],
-      result: { tenant: record, job: change?.job },
+      result: undefined,
     };
   });
-  await nudge(deps, ...(job ? [job.id] : []), ...(await jobsWithAlias(deps.table, ref)));
-  return viewOf(deps, ref, tenant, job);
 }
 
 export async function hold(deps: RequestDeps, request: TenantRequest, holdId: string): Promise<TenantView> {
-  const { tenantId, actor, ids } = await withoutIds(deps, request);
+  const { spellings, actor, ids } = await prepare(deps, request);
   checkNoIdIn({ holdId }, ids);
-  return editTenant(deps, tenantId, { actor, action: 'hold', details: { holdId } }, ({ tenant }, since) => {
+  // Placing an old hold again lists it too.
+  await listSpellings(deps, {}, [request.tenantId]);
+  await editTenant(deps, spellings[0].ref, { actor, action: 'hold', details: { holdId } }, ({ tenant }, since) => {
     if (tenant.holds.some((each) => each.holdId === holdId)) return undefined;
     if (tenant.holds.length >= MAX_HOLDS) {
       throw new Refusal('conflict', 'too-many-holds', `holdId: the tenant has ${MAX_HOLDS} holds, which is the limit.`);
     }
     return { tenant: { ...tenant, holds: [...tenant.holds, { holdId, since, placedBy: actor }] } };
   });
+  return announce(deps, request.tenantId);
 }
 
 export async function release(deps: RequestDeps, request: TenantRequest, holdId: string): Promise<TenantView> {
-  const { tenantId, actor, ids } = await withoutIds(deps, request);
+  const { spellings, actor, ids } = await prepare(deps, request);
   // The hold may be from before its tenant's aliases were known.
   const details = { holdId: ids.some((id) => mentions(holdId, id)) ? '{tenant}' : holdId };
-  let found = false;
-  return editTenant(deps, tenantId, { actor, action: 'release', details }, ({ tenant }) => {
-    const holds = tenant.holds.filter((each) => each.holdId !== holdId);
-    if (holds.length === tenant.holds.length) {
-      if (found) return undefined;
-      throw new Refusal('not-found', 'no-such-hold', 'holdId: the tenant has no such hold.');
-    }
-    found = true;
-    return { tenant: { ...tenant, holds } };
-  });
+  const held = spellings.filter(({ tenant }) => tenant.holds.some((each) => each.holdId === holdId));
+  if (held.length === 0) throw new Refusal('not-found', 'no-such-hold', 'holdId: the tenant has no such hold.');
+  for (const { ref } of held) {
+    await editTenant(deps, ref, { actor, action: 'release', details }, ({ tenant }) => {
+      const holds = tenant.holds.filter((each) => each.holdId !== holdId);
+      return holds.length < tenant.holds.length ? { tenant: { ...tenant, holds } } : undefined;
+    });
+  }
+  return announce(deps, request.tenantId);
 }
 
 /** Lets an erased id be used again, in a new generation that no request, message or worker of the old one can reach. */
@@ -171,22 +181,26 @@ export async function reopen(
   deps: RequestDeps,
   { allowAttested, ...request }: TenantRequest & Pick<Retire, 'allowAttested'>,
 ): Promise<TenantView> {
-  const { tenantId, actor } = await withoutIds(deps, request);
-  let from: number | undefined;
-  return editTenant(
+  const { spellings, actor } = await prepare(deps, request);
+  const {
+    ref,
+    tenant: { generation: from, activeJobId },
+  } = leading(spellings);
+  await editTenant(
     deps,
-    tenantId,
+    ref,
     { actor, action: 'reopen', details: { allowAttested } },
     async ({ tenant, records }, now) => {
-      from ??= tenant.generation;
       if (tenant.generation !== from) return undefined;
       if (!tenant.activeJobId)
         throw new Refusal('conflict', 'already-open', `The tenant is open, in generation ${from}.`);
       return {
         tenant: { ...withRetiredJob(tenant, tenant.activeJobId), generation: from + 1, activeJobId: undefined },
         job: records && transition(await factsOf(deps, records, now), { type: 'retire', allowAttested })?.job,
-        also: await nextGenerationWrites(deps, await deps.names.refOf(tenantId), from + 1),
+        also: await nextGenerationWrites(deps, ref, from + 1),
       };
     },
   );
+  if (activeJobId) await nudge(deps, activeJobId);
+  return announce(deps, request.tenantId);
 }

@@ -25,6 +25,7 @@ import { isExpired, verificationOf } from '../model/stage.js';
 import { needsLedger } from '../model/tick.js';
 import { CONTENDED_WAIT_MS } from '../model/timings.js';
 import { transition } from '../model/transition.js';
+import { isHeldInAnyCase } from '../other-spellings.js';
 import type { DeletionDeps } from '../ports.js';
 import { type JobRecords, jobKey, loadJob } from '../records.js';
 import { announce } from './announce.js';
@@ -52,7 +53,7 @@ async function loadFacts(deps: CoordinatorDeps, records: JobRecords): Promise<Ti
   ]);
   const read = {
     tenant: readTenant(ref, tenant),
-    aliasHeld: anyHeld(aliasRefs, aliased),
+    aliasHeld: anyHeld(aliasRefs, aliased) || (await isHeldInAnyCase(deps.table, records.job, [catalog, current])),
     brake: readBrake(brake),
     starts: readStarts(starts),
   };

@@ -3,7 +3,10 @@ import type { TenantRecord } from '../../tenants/records.js';
 import { jobKey } from '../records.js';
 import type { Job, Secret } from './job.js';
 
-type Submission = Pick<Job, 'id' | 'ref' | 'generation' | 'reference' | 'allowEmpty' | 'aliasSeal'> & {
+type Submission = Pick<
+  Job,
+  'id' | 'ref' | 'generation' | 'reference' | 'allowEmpty' | 'aliasSeal' | 'lowerCaseRefs'
+> & {
   readonly secret: Secret;
 };
 

@@ -242,6 +242,8 @@ export type Job<S extends Stage = Stage> = Key & {
   readonly aliasSeal?: string;
   /** Set once the aliases are claimed: the references that tenants with those ids have. Their holds stop the job. */
   readonly aliasRefs?: readonly TenantRef[];
+  /** The references of those ids and aliases that have capitals, in lower case. They lead to the other spellings. */
+  readonly lowerCaseRefs?: readonly TenantRef[];
   readonly allowAliasReuse?: boolean;
   /** The resources that the job began to answer for only after it may have erased their source items. */
   readonly linkedLate?: readonly string[];

@@ -74,7 +74,10 @@ export function pauseStop(cause: PauseCause): Stop {
 
 export const HELD: Stop = stopFor('hold', 'The tenant is under a hold.');
 
-export const ALIAS_HELD: Stop = stopFor('hold', "One of the job's aliases is the id of a tenant that is under a hold.");
+export const ALIAS_HELD: Stop = stopFor(
+  'hold',
+  "One of the job's aliases, or its id in another letter case, is the id of a tenant that is under a hold.",
+);
 
 export const ALIAS_IN_USE: Stop = stopFor('alias-in-use', "One of the job's aliases is another tenant's id or alias.");
 

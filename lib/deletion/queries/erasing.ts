@@ -1,9 +1,8 @@
 import { optionalIsoTime } from '../../core/clock.js';
-import type { TenantRef } from '../../core/ports.js';
 import { queryAll } from '../../table/table.js';
 import { CLAIM_MS } from '../../tasks/timings.js';
 import { jobsWithAlias } from '../../tenants/alias-claims.js';
-import type { TenantRecord } from '../../tenants/records.js';
+import type { Spelling } from '../../tenants/spellings.js';
 import type { BrakeView } from '../commands/pause.js';
 import { isErasing, mayEraseUntil } from '../model/erased.js';
 import type { DeletionDeps } from '../ports.js';
@@ -19,12 +18,10 @@ export interface ErasingView {
 /** Call it after the hold is stored. A worker that it does not see will then see the hold. */
 export async function tenantErasing(
   { table, clock }: DeletionDeps,
-  ref: TenantRef,
-  tenant: TenantRecord,
+  spellings: readonly Spelling[],
 ): Promise<ErasingView> {
-  const ids = [tenant.activeJobId, ...(tenant.retiredJobIds ?? []), ...(await jobsWithAlias(table, ref))].filter(
-    (id) => id !== undefined,
-  );
+  const own = spellings.flatMap(({ tenant }) => [tenant.activeJobId ?? [], tenant.retiredJobIds ?? []].flat());
+  const ids = [...own, ...(await Promise.all(spellings.map(({ ref }) => jobsWithAlias(table, ref)))).flat()];
   const jobs = (await Promise.all(ids.map((id) => loadJob(table, id)))).filter((records) => records !== undefined);
   const now = clock.now();
   if (jobs.some((records) => isErasing(records, now))) return { erasing: true };

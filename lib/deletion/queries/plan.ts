@@ -5,7 +5,7 @@ import type { RemoteFunction } from '../../core/ports.js';
 import { ledgerOutlook } from '../../settlement/outlook.js';
 import type { Subject } from '../../stores/shared/template.js';
 import { isProtected } from '../../tenants/protection.js';
-import { readTenant, tenantKey } from '../../tenants/records.js';
+import { leading, spellingsOf } from '../../tenants/spellings.js';
 import type { SurveyedResource, SurveyedSearch } from '../actions/survey/summary.js';
 import type { Survey, SurveyRequest } from '../actions/survey.js';
 import { checkAliases } from '../commands/claim-aliases.js';
@@ -16,6 +16,7 @@ import { withCatalogLines } from '../findings/catalog-lines.js';
 import { eraseAfterFrom } from '../model/accept.js';
 import type { Stop } from '../model/job.js';
 import { FOUND_NOWHERE, HELD, ledgerStop, PROTECTED, pauseStop } from '../model/stops.js';
+import { checkSpelling } from '../other-spellings.js';
 import { continuationEnd, continuationText, sessionFor } from './continuation.js';
 import { type ObstacleView, obstacleView } from './view.js';
 
@@ -107,7 +108,10 @@ export async function plan(
   checkIds(request, catalog);
   const ref = await deps.names.refOf(tenantId);
   await checkAliases(deps, { ref, allowAliasReuse: request.allowAliasReuse }, aliases);
-  const { generation, holds } = readTenant(ref, await deps.table.get(tenantKey(ref)));
+  const spellings = await spellingsOf(deps, catalog.policy, tenantId);
+  const { generation, activeJobId } = leading(spellings).tenant;
+  if (!activeJobId) await checkSpelling(deps, catalog, tenantId, spellings);
+  const holds = spellings.flatMap(({ tenant }) => tenant.holds);
   const ledgerBlocks = await ledgerOutlook(deps.table, catalog.settlement, ref);
   return planFor(deps, catalog, { subject: { tenantId, generation, aliases }, next }, [
     ...((await isProtected(deps.names, catalog.policy, tenantId)) ? [PROTECTED] : []),
