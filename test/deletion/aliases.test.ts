@@ -131,6 +131,7 @@ describe('a claim', () => {
     const { world } = aliasWorld();
     const byGeneration = { ...resources, files: bucket('files', { prefix: '{tenant}/{generation}/' }) };
     world.deploy({ resources: byGeneration, policy: { rechecks: [] } });
+    world.stores.keysOf('files').clear();
     world.stores.put('files', 'acme/1/a');
     const { deletionJobId: id } = await world.close('acme', { aliases: { org: 'acme-org' } });
     await world.tenant('reopen');

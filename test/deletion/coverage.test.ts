@@ -48,7 +48,7 @@ it('does not certify what the eraser and the inspector both miss', async () => {
   const { world, stores, untouched } = seededWorld();
   stores.matching = () => [];
   const job = await world.close('acme', { allowEmpty: true });
-  expect([job.state, job.reason, stores.dump()]).toEqual(['BLOCKED', 'residue', untouched]);
+  expect([job.state, job.reason, stores.dump()]).toEqual(['FAILED', 'residue', untouched]);
 });
 
 describe('a store that is wholly empty', () => {

@@ -42,15 +42,17 @@ it("keeps the parts of a caller's ARN that hold no id", () => {
   );
 });
 
+// The id is long, since random ciphertext spells a short one now and then.
 describe('a job with an alias', () => {
   const aliases = { org: 'org48213907' };
   async function stopped(options = {}) {
     const resources = { files: bucket('files'), org: bucket('org', { prefix: '{alias.org}/' }), old: bucket('old') };
     const { world, stores } = seededWorld({ resources, ...options });
+    stores.put('old', 'zanzibar/1');
     stores.before = async (_operation, target) => {
       if (target === 'files') throw new Fault('access-denied', 'AccessDenied');
     };
-    const { body } = await world.call('POST', '/v1/deletions', { tenantId: 'acme', aliases }, session('ACME'));
+    const { body } = await world.call('POST', '/v1/deletions', { tenantId: 'zanzibar', aliases }, session('ZANZIBAR'));
     await world.drain();
     return { world, resources, id: body.deletionJobId };
   }
@@ -59,10 +61,10 @@ describe('a job with an alias', () => {
     const { world, id } = await stopped();
     const word = { name: 'files', statement: 'Checked.', approvedBy: 'legal' };
     const replies = [
-      await world.tenant('hold', { holdId: 'ORG48213907-dispute' }),
-      await world.tenant('hold', { holdId: 'AcmeDispute' }),
+      await world.tenant('hold', { tenantId: 'zanzibar', holdId: 'ORG48213907-dispute' }),
+      await world.tenant('hold', { tenantId: 'zanzibar', holdId: 'ZanzibarDispute' }),
       await world.act(id, 'attest', { ...word, statement: 'xorg48213907x has none.' }),
-      await world.act(id, 'attest', { ...word, approvedBy: 'dpo@acmecorp.example' }),
+      await world.act(id, 'attest', { ...word, approvedBy: 'dpo@zanzibarcorp.example' }),
     ];
     expect(replies.map(({ body }) => body.errors[0].field)).toEqual(['holdId', 'holdId', 'statement', 'approvedBy']);
   });
@@ -71,34 +73,35 @@ describe('a job with an alias', () => {
     const { world, resources, id } = await stopped();
     const post = async (path, body, name) =>
       expect((await world.call('POST', path, body, session(name))).status).toBe(200);
-    await post('/v1/tenants/hold', { tenantId: 'acme', holdId: 'case-1' }, 'for-org48213907');
+    await post('/v1/tenants/hold', { tenantId: 'zanzibar', holdId: 'case-1' }, 'for-org48213907');
     const held = world.table.all();
-    await post('/v1/tenants/release', { tenantId: 'acme', holdId: 'case-1' }, 'acme');
-    await post(`/v1/deletions/${id}/reveal`, {}, 'AcmeCorp');
+    await post('/v1/tenants/release', { tenantId: 'zanzibar', holdId: 'case-1' }, 'zanzibar');
+    await post(`/v1/deletions/${id}/reveal`, {}, 'ZanzibarCorp');
     world.deploy({ resources: { org: resources.org, old: resources.old } });
-    await post(`/v1/deletions/${id}/resume`, { useCurrentCatalog: true }, 'acme');
+    await post(`/v1/deletions/${id}/resume`, { useCurrentCatalog: true }, 'zanzibar');
     await world.drain();
     const certificate = await world.certificate(id);
     expect(certificate.exceptions).toMatchObject([{ approvedBy: session('{tenant}') }]);
-    await post('/v1/tenants/reopen', { tenantId: 'acme', allowAttested: true }, 'acme');
-    expect(leaksIn({ held, table: world.table.all(), certificate }, ['acme', aliases.org])).toEqual([]);
+    await post('/v1/tenants/reopen', { tenantId: 'zanzibar', allowAttested: true }, 'zanzibar');
+    expect(leaksIn({ held, table: world.table.all(), certificate }, ['zanzibar', aliases.org])).toEqual([]);
   });
 });
 
 it("a write-off and a payout's result store no session name that holds the id", async () => {
-  const { world } = seededWorld({ settlement: { period: '1d', retention: '7y' } });
-  const entry = { tenantId: 'acme', account: 'sales', effectiveAt: '2030-01-01T12:00:00Z' };
+  const { world, stores } = seededWorld({ settlement: { period: '1d', retention: '7y' } });
+  stores.put('files', 'zanzibar/1');
+  const entry = { tenantId: 'zanzibar', account: 'sales', effectiveAt: '2030-01-01T12:00:00Z' };
   const entries = [
     { ...entry, entryId: '1', currency: 'USD', amount: '100' },
     { ...entry, entryId: '2', currency: 'EUR', amount: '-100' },
   ];
   await world.call('POST', '/v1/ledger/entries', { entries });
-  await world.close('acme');
-  const approval = { tenantId: 'acme', approvedBy: 'finance', reason: 'Insolvent.' };
-  const written = await world.call('POST', '/v1/tenants/write-off', approval, session('acme'));
+  await world.close('zanzibar');
+  const approval = { tenantId: 'zanzibar', approvedBy: 'finance', reason: 'Insolvent.' };
+  const written = await world.call('POST', '/v1/tenants/write-off', approval, session('zanzibar'));
   await world.drain();
   const [{ payoutId }] = (await world.call('GET', '/v1/payouts')).body.payouts;
-  const paid = await world.call('POST', `/v1/payouts/${payoutId}/result`, { result: 'paid' }, session('AcmePay'));
+  const paid = await world.call('POST', `/v1/payouts/${payoutId}/result`, { result: 'paid' }, session('ZanzibarPay'));
   expect([written.body.actor, paid.body.reportedBy]).toEqual([session('{tenant}'), session('{tenant}')]);
-  expect(leaksIn({ table: world.table.all(), logs: world.runtime.logs }, ['acme'])).toEqual([]);
+  expect(leaksIn({ table: world.table.all(), logs: world.runtime.logs }, ['zanzibar'])).toEqual([]);
 });

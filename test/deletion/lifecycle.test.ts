@@ -22,7 +22,9 @@ describe('a deletion job', () => {
       },
     ]);
     expect(stores.calls).toEqual(
-      ['inspect', 'drift', 'list', 'erase', 'inspect', 'inspect', 'drift'].map((call) => `${call} files`),
+      ['inspect', 'drift', 'scan', 'list', 'erase', 'inspect', 'inspect', 'drift', 'scan'].map(
+        (call) => `${call} files`,
+      ),
     );
     expect(world.statesOf(job.deletionJobId)).toEqual(['ACCEPTED', 'RUNNING', 'VERIFIED']);
     expect(stores.dump()).toEqual(onlyNeighbour);
@@ -92,7 +94,7 @@ describe('a deletion job', () => {
 
   it('blocks on a tenant that is found nowhere, unless the request allows that', async () => {
     const { world, stores, untouched } = seededWorld();
-    expect(await world.close('ACME')).toMatchObject({ state: 'BLOCKED', reason: 'found-nowhere', phase: 'survey' });
+    expect(await world.close('acne')).toMatchObject({ state: 'BLOCKED', reason: 'found-nowhere', phase: 'survey' });
     expect((await world.close('new', { allowEmpty: true })).state).toBe('VERIFIED');
     expect(stores.dump()).toEqual(untouched);
   });

@@ -192,17 +192,20 @@ describe('a plan', () => {
     expect(body.blockers).toMatchObject([
       { reason: 'refused', resource: 'b' },
       { reason: 'drift', resource: 'a' },
+      { reason: 'drift', resource: 'a' },
     ]);
   });
 });
 
 it('blocks a misspelt id although its alias is right, until a person allows that', async () => {
   const resources = { files: bucket('files'), org: bucket('org', { prefix: '{alias.org}/' }) };
-  const { world, stores, untouched } = seededWorld({ resources });
-  const { deletionJobId: id, reason } = await world.close('acne', { aliases: { org: 'acme' } });
+  const { world, stores } = seededWorld({ resources });
+  stores.put('org', 'org-81/1');
+  const untouched = stores.dump();
+  const { deletionJobId: id, reason } = await world.close('acne', { aliases: { org: 'org-81' } });
   expect([reason, stores.dump()]).toEqual(['found-nowhere', untouched]);
   expect((await world.actAndDrain(id, 'resume', { allowEmpty: true })).state).toBe('VERIFIED');
-  expect(stores.dump()).toEqual({ files: untouched.files, org: ['acme-test/1'] });
+  expect(stores.dump()).toEqual({ files: untouched.files, org: ['acme-test/1', 'acme/1'] });
 });
 
 it('takes allowEmpty for a job that has not been surveyed yet', async () => {

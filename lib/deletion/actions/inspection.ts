@@ -40,17 +40,11 @@ interface Step {
   readonly signal: AbortSignal;
 }
 
-function listed(drift: readonly DriftFinding[], { id }: Target): Findings {
-  const match = `more:${id}`;
-  if (drift.length <= MAX_DRIFT) return { drift };
+function listed(drift: readonly DriftFinding[], { id }: Target): DriftFinding[] {
+  if (drift.length <= MAX_DRIFT) return [...drift];
   // Otherwise ignoring or attesting every finding that is listed would pass over the rest unseen.
-  const why = `The store of ${id} has more findings than the ${MAX_DRIFT} that can be listed. Cover or declare these, and the rest will be shown.`;
-  return {
-    drift: [
-      { match, why, catalogNamesOnly: true },
-      ...drift.filter((each) => each.match !== match).slice(0, MAX_DRIFT),
-    ],
-  };
+  const why = `The store of ${id} has ${drift.length - MAX_DRIFT} more findings than the ${MAX_DRIFT} that can be listed. Cover or declare these, and the rest will be shown.`;
+  return [{ match: `more:${id}`, why, catalogNamesOnly: true }, ...drift.slice(0, MAX_DRIFT)];
 }
 
 /** What a job adds to its survey. */
@@ -188,7 +182,7 @@ export class Inspection {
   private async drift({ target, signal }: Step): Promise<Findings> {
     const isLast = target.id === this.request.targets.at(-1)?.id;
     if (!isLast) return { drift: undefined };
-    return listed(await this.inspector.drift(signal), target);
+    return { drift: listed(await this.inspector.drift(signal), target) };
   }
 
   private async coverage({ target, from, known, signal }: Step): Promise<Findings> {
@@ -196,7 +190,7 @@ export class Inspection {
     const scan = this.scanBy.get(target.id);
     if (!scan) return none;
     const { drift, ...outcome } = await this.storeScan(scan).page(from, signal);
-    return { ...none, ...outcome, ...(drift && listed([...(known.drift ?? []), ...drift], target)) };
+    return { ...none, ...outcome, ...(drift && { drift: [...(known.drift ?? []), ...drift] }) };
   }
 
   private storeScan(scan: Scan): StoreScan {

@@ -5,10 +5,13 @@ import type { Affixes, Tally } from './tally.js';
 
 const START = /^[^_.@|-]+[_.@|-]/;
 const END = /[_.@|-][^_.@|-]+$/;
+/** One id alone shows no habit, as `acme-test` does not, unless its affix is a shard, a file's type or a word for tenant. */
+const STRUCTURAL =
+  /^(?:.0|\.(?:zip|gz|tar|json|jsonl|csv|parquet|pdf|txt|xml|ya?ml|sql|log|html|png|jpe?g)|(?:t|tenant|org|account).)$/i;
 
 function affixesOf(id: string): Affixes {
   const [start = '', end = ''] = [START, END].map((pattern) => pattern.exec(id)?.[0].replace(/\d+/g, '0'));
-  return { start, end };
+  return { start, end, first: id };
 }
 
 /** Records an id that the rule at `position` has read. `around` is the subject's id, if this one is longer and holds it. */
@@ -23,6 +26,7 @@ export function noteId(
   if (known && !known.start && !known.end) return;
   const own = affixesOf(id);
   const common = known ?? own;
+  if (common.first !== id) common.isVaried = true;
   if (common.start !== own.start) common.start = '';
   if (common.end !== own.end) common.end = '';
   if (around !== undefined && common.longer === undefined) Object.assign(common, { longer: id, around, example: key });
@@ -30,8 +34,9 @@ export function noteId(
 }
 
 /** Whether all that makes the id longer than the subject's starts or ends as every other id does. */
-export function isSuspect({ start, end, longer, around }: Affixes): boolean {
+export function isSuspect({ start, end, isVaried, longer, around }: Affixes): boolean {
   if (longer === undefined || around === undefined) return false;
+  if (!isVaried && !STRUCTURAL.test(start) && !STRUCTURAL.test(end)) return false;
   const at = longer.toLowerCase().indexOf(around.toLowerCase());
   return (at === 0 || start !== '') && (at + around.length === longer.length || end !== '');
 }

@@ -57,7 +57,7 @@ function described({ source: { store, noun } }: Scan, group: Group): Pick<Suspic
     return { match: `${store}:${name}`, why, uncatalogued: true };
   }
   if (type === 'case') {
-    const why = `The tenant's id is in ${items}, in another letter case. If your data layer folds ids, write {tenant|lower} or {tenant|upper} in the locator. If they are another tenant's, attest that.`;
+    const why = `The tenant's id is in ${items}, in another letter case. If your data layer folds ids, write {tenant|lower} or {tenant|upper} in the locator. If the id was mistyped, cancel. If they are another tenant's, attest that.`;
     return { match: `case:${store}:${name}`, why };
   }
   const what = seen?.placeholder.startsWith('{tenant') ? "The tenant's id" : `The tenant's ${seen?.placeholder}`;

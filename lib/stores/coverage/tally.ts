@@ -32,7 +32,15 @@ export type Group = {
 };
 
 /** What the ids that one rule has read have in common, as `.zip` is to `acme.zip` and `globex.zip`. */
-export type Affixes = { start: string; end: string; longer?: string; around?: string; example?: string };
+export type Affixes = {
+  start: string;
+  end: string;
+  first: string;
+  isVaried?: true;
+  longer?: string;
+  around?: string;
+  example?: string;
+};
 
 export type Tally = {
   items: number;

@@ -106,6 +106,10 @@ describe('accounting', () => {
   });
 });
 
+test("does not doubt a locator that reads only one neighbour's longer id", async () => {
+  expect(await namesIn(['t/acme-test/a', 't/acme-test/b'])).toEqual([]);
+});
+
 describe('the search', () => {
   test("passes a neighbour's ordinary field, and blocks on its key or on a field that names the owner", async () => {
     expect(await namesIn([['t/globex/a', { note: 'met acme', partnerTenantId: 'acme' }]])).toEqual([]);
