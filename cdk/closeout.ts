@@ -46,6 +46,7 @@ import { type Cache, cacheConnections, cacheEndpoint } from './stores/cache-refe
 import { CatalogGrants } from './stores/catalog-grants.js';
 import {
   type BucketOptions,
+  type BucketsOptions,
   databaseAddress,
   environmentOf,
   type FunctionOptions,
@@ -198,6 +199,11 @@ export class Closeout extends Construct implements IConnectable {
   addBucket(name: string, bucket: IBucket, options: BucketOptions): void {
     const config: S3Config = { ...options, kind: 's3', bucket: bucket.bucketName };
     this.addResource(name, locate(name, config, bucket.env, Stack.of(this)));
+  }
+
+  /** Adds a bucket for each tenant, such as `files-{tenant}`, which is emptied and deleted. */
+  addBuckets(name: string, options: BucketsOptions): void {
+    this.addResource(name, { ...options, kind: 's3' });
   }
 
   /** Adds one table of an RDS instance, cluster or proxy, and opens its port. A secret's own address comes first. */

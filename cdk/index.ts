@@ -10,6 +10,7 @@ export { LeasedSchedule, type LeasedScheduleProps } from './leased-schedule.js';
 export { markNoTenantData } from './no-tenant-data.js';
 export type {
   BucketOptions,
+  BucketsOptions,
   FunctionOptions,
   OpenSearchOptions,
   PostgresOptions,

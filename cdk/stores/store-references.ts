@@ -34,6 +34,7 @@ export type TableOptions = Options<DynamoDbConfig, 'table'>;
 export type TablesOptions = Pick<DynamoDbConfig, 'table' | 'replicas' | Exclude<keyof CommonConfig, 'kind'>>;
 export type BucketOptions = Options<S3Config, 'bucket'>;
 export type UserPoolOptions = Options<CognitoConfig, 'userPool'>;
+export type BucketsOptions = Options<S3Config, 'prefix' | 'key'>;
 export type PostgresOptions = Options<PostgresConfig, never> & Logins;
 export type OpenSearchOptions = Options<OpenSearchConfig, 'url' | 'domain' | 'auth'> & Partial<Logins>;
 export type RedisOptions = Options<RedisConfig, 'url' | 'replicationGroup' | 'serverlessCache'> &

@@ -1,5 +1,6 @@
 import {
   AbortMultipartUploadCommand,
+  DeleteBucketCommand,
   DeleteObjectCommand,
   DeleteObjectsCommand,
   GetBucketReplicationCommand,
@@ -16,6 +17,7 @@ import { toFault } from '../../core/classify.js';
 import { Fault } from '../../core/errors.js';
 import type { Access, CommonConfig } from '../kind.js';
 import { requirePermit } from '../shared/permit.js';
+import { render } from '../shared/template.js';
 import { watchUnanswered } from '../shared/unanswered.js';
 import { type Erased, type StoreContext, Unverifiable } from '../store.js';
 
@@ -53,6 +55,11 @@ export const REQUESTS_IN_FLIGHT = 32;
 /** Sorts after every other character that a key can hold. */
 export const LAST_CHARACTER = '\u{10ffff}';
 
+/** S3 orders keys by their UTF-8 bytes, and JavaScript by UTF-16 code units. */
+export function isAfter(key: string, other: string): boolean {
+  return Buffer.from(key).compare(Buffer.from(other)) > 0;
+}
+
 export function isAt({ key, id }: Entry, marker: Partial<Entry> | undefined): boolean {
   return key === marker?.key && id === marker.id;
 }
@@ -78,12 +85,15 @@ export class Bucket {
   readonly withDoubt: (erased: Erased) => Erased;
   private readonly client: S3Client;
   private readonly target: { readonly Bucket: string; readonly ExpectedBucketOwner: string };
+  /** As the catalog writes it, because the real name may hold the tenant's id. */
+  private readonly name: string;
   private locking: boolean | undefined;
 
   /** Backups are looked for in the catalog's Region and the role's account, so the bucket must really be there. */
-  constructor({ aws, place, home, permit }: StoreContext<CommonConfig>, access: Access, name: string) {
+  constructor({ aws, place, home, permit, subject }: StoreContext<CommonConfig>, access: Access, name: string) {
     const roleArn = access === 'erase' ? place.roleArn : place.verifyRoleArn;
-    this.target = { Bucket: name, ExpectedBucketOwner: roleArn?.split(':')[4] ?? home.account };
+    this.name = name;
+    this.target = { Bucket: render(name, subject), ExpectedBucketOwner: roleArn?.split(':')[4] ?? home.account };
     this.client = new S3Client({ ...aws });
     requirePermit(this.client.middlewareStack, permit);
     this.withDoubt = watchUnanswered(this.client.middlewareStack);
@@ -126,6 +136,22 @@ export class Bucket {
     return {
       items: [...read(reply.Versions, false), ...read(reply.DeleteMarkers, true)].filter((item) => !isAt(item, after)),
       next: reply.IsTruncated ? entry(reply.NextKeyMarker, reply.NextVersionIdMarker) : undefined,
+    };
+  }
+
+  /** The folders just below `prefix`. A listing of versions also shows those that hold only old versions or markers. */
+  async folders(
+    prefix: string,
+    after: string | undefined,
+    abortSignal: AbortSignal,
+  ): Promise<{ readonly folders: string[]; readonly next?: string }> {
+    const input = { ...this.target, Prefix: prefix, Delimiter: '/', KeyMarker: after, EncodingType: 'url' } as const;
+    const reply = await this.client
+      .send(new ListObjectVersionsCommand(input), { abortSignal })
+      .catch((error) => this.explainDenial(error));
+    return {
+      folders: (reply.CommonPrefixes ?? []).map(({ Prefix }) => decodeKey(Prefix, reply.EncodingType)),
+      next: reply.IsTruncated ? decodeKey(reply.NextKeyMarker, reply.EncodingType) : undefined,
     };
   }
 
@@ -197,6 +223,16 @@ export class Bucket {
     await this.client.send(new DeleteObjectCommand({ ...this.target, Key: key }), { abortSignal });
   }
 
+  /** Leaves a bucket that has been written to again. */
+  async drop(abortSignal: AbortSignal): Promise<void> {
+    await this.client.send(new DeleteBucketCommand(this.target), { abortSignal }).catch((error) => {
+      if (toFault(error).message !== 'AccessDenied') return unless('BucketNotEmpty')(error);
+      throw new Unverifiable(
+        `S3 denied the delete of the tenant's bucket, ${this.name}, which is now empty. Remove the policy that protects it, then resume.`,
+      );
+    });
+  }
+
   async usesObjectLock(abortSignal: AbortSignal): Promise<boolean> {
     if (this.locking === undefined) {
       const reply = await this.client
@@ -254,10 +290,10 @@ export class Bucket {
   /** S3 answers a wrong owner with a plain AccessDenied. */
   private explainDenial(error: unknown): never {
     if (toFault(error).message !== 'AccessDenied') throw error;
-    const { Bucket, ExpectedBucketOwner } = this.target;
+    const { ExpectedBucketOwner } = this.target;
     throw new Fault(
       'access-denied',
-      `S3 denied a listing of ${Bucket}. Check its policy. If account ${ExpectedBucketOwner} does not own it, give it a roleArn and a verifyRoleArn in the account that does.`,
+      `S3 denied a listing of ${this.name}. Check its policy. If account ${ExpectedBucketOwner} does not own it, give it a roleArn and a verifyRoleArn in the account that does.`,
     );
   }
 

@@ -1,14 +1,16 @@
 import { inParallel } from '../../core/in-parallel.js';
 import type { Item, ItemPage, ItemSource, Rule } from '../coverage/items.js';
 import type { StoreContext } from '../store.js';
+import { Account } from './account.js';
 import { Bucket, type Entry, PAGE, type Version } from './bucket.js';
-import { copiesOf, copyAt, type S3Config } from './kind.js';
+import { copiesOf, copyAt, isSilo, type S3Config } from './copies.js';
 import { advance, MAX_RANGES, type Walk, WHOLE_PREFIX } from './ranges.js';
 
 /** Uploads go first, because one that completes becomes a version. */
 type Position = { readonly stage: 'uploads'; readonly after?: Entry } | ({ readonly stage: 'versions' } & Walk);
 
 const KEY = 'key';
+const NAME = 'name';
 const VERSIONS: Position = { stage: 'versions', ...WHOLE_PREFIX };
 
 /** One for each key. The console makes an empty object for each folder on the way down to a prefix. */
@@ -68,5 +70,37 @@ export function objectSource(context: StoreContext<S3Config>): ItemSource {
       [match === 'prefix' || template.endsWith('/') ? 'prefix' : 'key']: template,
     }),
     close: async () => bucket.close(),
+  };
+}
+
+/** The names of the account's buckets, for resources in which each tenant has its own. */
+export function bucketSource({ aws, peers }: StoreContext<S3Config>): ItemSource {
+  const account = new Account(aws);
+  const copies = Object.entries(peers).flatMap(([resource, peer]) =>
+    copiesOf(peer).map((copy, way) => ({ ...copy, resource, way })),
+  );
+  // A pooled bucket is no tenant's, whatever its name, and has a scan of its own.
+  const pooled = new Set(copies.map(({ bucket }) => bucket));
+  return {
+    store: 's3',
+    noun: 'bucket',
+    namesOnly: true,
+    notSearched: ['the objects in buckets that the catalog does not name'],
+    rules: async () =>
+      copies.filter(isSilo).map(({ resource, way, bucket }) => ({
+        resource,
+        way,
+        tests: [{ on: NAME, template: bucket, match: 'exact' }],
+      })),
+    async page(cursor, { limit }, signal) {
+      const { items, next } = await account.buckets(undefined, cursor as string | undefined, limit, signal);
+      return {
+        items: items.flatMap(({ name }) => (pooled.has(name) ? [] : { key: name, keys: [[NAME, name]] })),
+        next,
+      };
+    },
+    suggest: ({ template, match }) =>
+      match === 'exact' && !/\*|\.\./.test(template) ? { kind: 's3', bucket: template } : undefined,
+    close: async () => account.close(),
   };
 }

@@ -2,13 +2,21 @@ import { classOfCode } from '../../core/classify.js';
 import { DAY } from '../../core/duration.js';
 import { Fault } from '../../core/errors.js';
 import { inParallel } from '../../core/in-parallel.js';
-import type { Values } from '../links.js';
 import { ifWithheld } from '../shared/permit.js';
 import type { Erased, ErasePage, Eraser, StoreContext } from '../store.js';
-import { Bucket, type Entry, mayHideData, PAGE, REQUESTS_IN_FLIGHT, type Refused, type Version } from './bucket.js';
+import {
+  type Bucket,
+  type Entry,
+  mayHideData,
+  PAGE,
+  REQUESTS_IN_FLIGHT,
+  type Refused,
+  type Version,
+} from './bucket.js';
+import { feedsReplicas, type S3Config } from './copies.js';
 import { Deleter, fitsInBatch, WITHHELD } from './deleter.js';
-import { feedsReplicas, type S3Config } from './kind.js';
-import { LinkedLister } from './linked-lister.js';
+import { PathLister } from './path-lister.js';
+import { type Paths, pathFinder } from './paths.js';
 import { advance, MAX_RANGES, type Walk, WHOLE_PREFIX } from './ranges.js';
 import { Selection } from './selection.js';
 
@@ -20,11 +28,11 @@ type InVersions = {
   readonly stage: 'versions' | 'markers';
   readonly walk: Walk;
   readonly markersWait?: boolean;
-  /** The one value of the link that is being walked. */
+  /** The name of the one path, of many, that is being walked. */
   readonly value?: string;
 };
 
-/** Among a link's values, many to a page. */
+/** Among a link's values or a wildcard's folders, many to a page. */
 type InValues = { readonly stage: 'values'; readonly after?: string };
 
 /** Uploads go first, because one that completes becomes a version. */
@@ -38,13 +46,13 @@ const MAX_PAGE = 10 * PAGE;
 /** Asking costs a request for each version, so older ones are taken to have arrived. Re-checks cover the rest. */
 const REPLICATION_WINDOW_MS = DAY;
 
-export function s3Eraser(context: StoreContext<S3Config>): Eraser {
+export function objectEraser(context: StoreContext<S3Config>, bucket: Bucket): Eraser {
   const { config, place, clock, random } = context;
   const selection = new Selection(context);
-  const { copy } = selection;
-  const bucket = new Bucket(context, 'erase', copy.bucket);
+  const { copy, claims, layout } = selection;
+  const findPaths = pathFinder(bucket, layout);
   const deleter = new Deleter(bucket, { clock, random });
-  const lister = new LinkedLister(bucket, selection);
+  const lister = new PathLister(bucket, selection);
   /** The last page ended early, so listings made side by side would probably be thrown away. */
   let wasCostly = false;
 
@@ -151,10 +159,11 @@ export function s3Eraser(context: StoreContext<S3Config>): Eraser {
     return scan;
   }
 
-  async function versionsPage(from: InVersions, limit: number, signal: AbortSignal): Promise<ErasePage> {
+  async function versionsPage(path: string, from: InVersions, limit: number, signal: AbortSignal): Promise<ErasePage> {
     const { value } = from;
-    const scan = await scanRanges(selection.pathOf(value), from.walk, limit, signal);
-    const { walk, listed } = scan;
+    const scan = await scanRanges(path, from.walk, limit, signal);
+    const { walk } = scan;
+    const listed = await selection.matching(scan.listed, claims.ownValues(), signal);
     const passed = await selection.own(scan.passed, signal);
     const isLast = from.stage === 'markers';
     // Only what was just listed. On a repeated page a spared version may be gone, which S3 tells this role with a 403.
@@ -181,7 +190,7 @@ export function s3Eraser(context: StoreContext<S3Config>): Eraser {
   }
 
   async function valuesPage(
-    values: Values,
+    paths: Paths,
     after: string | undefined,
     limit: number,
     signal: AbortSignal,
@@ -191,7 +200,7 @@ export function s3Eraser(context: StoreContext<S3Config>): Eraser {
     const size = Math.min(limit, MAX_PAGE);
     const costOf = (version: Version): number =>
       locking || !fitsInBatch(version) || mayAwaitReplication([version]).length > 0 ? Math.max(1, size / PAGE) : 1;
-    const { versions: located, next } = await lister.page(values, after, size, signal, costOf);
+    const { versions: located, next } = await lister.page(paths, after, size, signal, costOf);
     const versions = await selection.own(located, signal);
     await requireReplicated(versions, signal);
     const waits = (version: Version): boolean => locking && mayHideData(version);
@@ -211,12 +220,13 @@ export function s3Eraser(context: StoreContext<S3Config>): Eraser {
   }
 
   async function objectsPage(from: InVersions | InValues, limit: number, signal: AbortSignal): Promise<ErasePage> {
-    const values = selection.claims.ownValues();
-    if (!values) return versionsPage(from.stage === 'values' ? VERSIONS : from, limit, signal);
-    if (from.stage === 'values') return valuesPage(values, from.after, limit, signal);
+    const paths = findPaths(claims.ownValues());
+    if (!paths) return versionsPage(layout.start, from.stage === 'values' ? VERSIONS : from, limit, signal);
+    if (from.stage === 'values') return valuesPage(paths, from.after, limit, signal);
     // The value may have become shared since the cursor was saved.
-    const isOwn = from.value !== undefined && (await values.has([from.value], signal)).size > 0;
-    return isOwn ? versionsPage(from, limit, signal) : valuesPage(values, from.value, limit, signal);
+    const { value } = from;
+    if (value === undefined || !(await paths.has(value, signal))) return valuesPage(paths, value, limit, signal);
+    return versionsPage(paths.pathOf(value), from, limit, signal);
   }
 
   return {

@@ -1,15 +1,15 @@
 import { inParallel } from '../../core/in-parallel.js';
 import type { Values } from '../links.js';
 import { absentUnlessLocked, type Locks, withLocks } from '../shared/locks.js';
-import { asInspection } from '../shared/unverifiable.js';
 import type { Inspection, Inspector, StoreContext } from '../store.js';
-import { Bucket, type Entry, PAGE, REQUESTS_IN_FLIGHT, type Version } from './bucket.js';
+import { type Bucket, type Entry, PAGE, REQUESTS_IN_FLIGHT, type Version } from './bucket.js';
+import type { S3Config } from './copies.js';
 import { unnamedReplicas } from './drift.js';
-import type { S3Config } from './kind.js';
-import { LinkedLister } from './linked-lister.js';
+import { PathLister } from './path-lister.js';
+import { type Paths, pathFinder } from './paths.js';
 import { Selection } from './selection.js';
 
-/** Under one key or prefix, which for a link is that of `value`; or among a link's values, many to a page. */
+/** Under one path, which `value` names if the locator has many; or among those, many to a page. */
 type InVersions =
   | { readonly stage: 'versions'; readonly after?: Entry; readonly value?: string }
   | { readonly stage: 'values'; readonly after?: string };
@@ -26,12 +26,12 @@ interface VersionPage {
 
 const MAX_LINKED_PAGE = 10 * PAGE;
 
-export function s3Inspector(context: StoreContext<S3Config>): Inspector {
+export function objectInspector(context: StoreContext<S3Config>, bucket: Bucket): Inspector {
   const { clock } = context;
   const selection = new Selection(context);
-  const { copy, claims } = selection;
-  const bucket = new Bucket(context, 'inspect', copy.bucket);
-  const lister = new LinkedLister(bucket, selection);
+  const { copy, claims, layout } = selection;
+  const findPaths = pathFinder(bucket, layout);
+  const lister = new PathLister(bucket, selection);
   let deletable = false;
 
   /** When each version's lock ends, in order; a time that has passed means that it has none. */
@@ -44,11 +44,11 @@ export function s3Inspector(context: StoreContext<S3Config>): Inspector {
   }
 
   async function listPath(
+    path: string,
     value: string | undefined,
     after: Entry | undefined,
     signal: AbortSignal,
   ): Promise<VersionPage> {
-    const path = selection.pathOf(value);
     const { items, next } = selection.narrow(path, await bucket.versions(path, after, PAGE, signal));
     const laterValues = value === undefined ? undefined : ({ stage: 'values', after: value } as const);
     return {
@@ -58,20 +58,22 @@ export function s3Inspector(context: StoreContext<S3Config>): Inspector {
     };
   }
 
-  async function listValues(values: Values, after: string | undefined, signal: AbortSignal): Promise<VersionPage> {
+  async function listValues(paths: Paths, after: string | undefined, signal: AbortSignal): Promise<VersionPage> {
     // Under Object Lock each version takes requests of its own.
     const limit = (await bucket.usesObjectLock(signal)) ? PAGE : MAX_LINKED_PAGE;
-    const { versions, next } = await lister.page(values, after, limit, signal);
+    const { versions, next } = await lister.page(paths, after, limit, signal);
     if (next && 'alone' in next) return { versions, cut: [], next: { stage: 'versions', value: next.alone } };
     return { versions, cut: [], next: next && { stage: 'values', ...next } };
   }
 
   async function listVersions(values: Values | undefined, from: InVersions, signal: AbortSignal): Promise<VersionPage> {
-    if (!values) return listPath(undefined, from.stage === 'versions' ? from.after : undefined, signal);
-    if (from.stage === 'values') return listValues(values, from.after, signal);
+    const paths = findPaths(values);
+    if (!paths) return listPath(layout.start, undefined, from.stage === 'versions' ? from.after : undefined, signal);
+    if (from.stage === 'values') return listValues(paths, from.after, signal);
     // The value may have left the set since the cursor was saved.
-    const isInSet = from.value !== undefined && (await values.has([from.value], signal)).size > 0;
-    return isInSet ? listPath(from.value, from.after, signal) : listValues(values, from.value, signal);
+    const { value } = from;
+    if (value === undefined || !(await paths.has(value, signal))) return listValues(paths, value, signal);
+    return listPath(paths.pathOf(value), value, from.after, signal);
   }
 
   async function inspectVersions(from: InVersions & Position, signal: AbortSignal): Promise<Inspection> {
@@ -107,14 +109,15 @@ export function s3Inspector(context: StoreContext<S3Config>): Inspector {
   }
 
   return {
-    inspect: (cursor, signal) => inspect((cursor ?? { stage: 'uploads' }) as Position, signal).catch(asInspection),
+    inspect: (cursor, signal) => inspect((cursor ?? { stage: 'uploads' }) as Position, signal),
 
     // A shared key may lie under its other holder's prefix, which is no conflict, so `inspect` cannot count these.
     async countShared(cursor, signal) {
       if (!claims.isLinked) return { count: 0 };
       const from = (cursor ?? { stage: 'values' }) as InVersions;
-      const { versions, next } = await listVersions(claims.sharedValues(), from, signal);
-      return { count: claims.foundOnlyByLink(versions).length, next };
+      const shared = claims.sharedValues();
+      const { versions, next } = await listVersions(shared, from, signal);
+      return { count: claims.foundOnlyByLink(await selection.matching(versions, shared, signal)).length, next };
     },
 
     drift: (signal) => unnamedReplicas(bucket, selection, context, signal),

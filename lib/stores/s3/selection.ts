@@ -1,16 +1,13 @@
-import { Claims, hasUtf8Form, type Way } from '../shared/claims.js';
-import { linkValueReader } from '../shared/ownership.js';
-import { aroundLink, render } from '../shared/template.js';
+import type { Values } from '../links.js';
+import { Claims, type Way } from '../shared/claims.js';
+import { parseTemplate, render } from '../shared/template.js';
 import { type StoreContext, Unverifiable } from '../store.js';
 import type { Bucket, Entry, Listing } from './bucket.js';
-import { type Copy, copiesOf, copyAt, type S3Config } from './kind.js';
+import { type Copy, copiesOf, copyAt, type S3Config } from './copies.js';
+import { Layout } from './layout.js';
+import { canBeKey, type Paths } from './paths.js';
 
-const MAX_KEY_BYTES = 1024;
 const URL_OR_ARN = /^(?:[a-z][a-z0-9+.-]*:\/\/|arn:[\w-]+:s3)/i;
-
-function canBeKey(text: string): boolean {
-  return Buffer.byteLength(text) <= MAX_KEY_BYTES && !text.includes('\0') && hasUtf8Form(text);
-}
 
 function wayOf(resource: string, { template, match }: Copy, position: number): Way<Entry> {
   // Each has a space of its own, so `{tenant}/` claims `objects/a` whatever the link's fixed text: a tenant may have that id.
@@ -32,62 +29,62 @@ function otherWays(copy: Copy, { name, config, place, peers }: StoreContext<S3Co
 /** Which keys of one copy are the tenant's. */
 export class Selection {
   readonly copy: Copy;
+  readonly layout: Layout;
   readonly claims: Claims<Entry>;
   private readonly context: StoreContext<S3Config>;
 
   constructor(context: StoreContext<S3Config>) {
-    const { name, config, place } = context;
+    const { name, config, place, subject } = context;
     const copy = copyAt(config, place);
     const position = copiesOf(config).findIndex(({ replica }) => replica === place.replica);
-    const findingName = ({ key }: Entry): string => `s3:${copy.bucket}:${key}`;
+    const store = `s3:${render(copy.bucket, subject)}`;
+    const findingName = ({ key }: Entry): string => `${store}:${key}`;
     this.context = context;
     this.copy = copy;
+    this.layout = new Layout(copy, subject);
     this.claims = new Claims(wayOf(name, copy, position), otherWays(copy, context), findingName, context);
   }
 
-  /** The text that all the tenant's keys start with. */
-  get start(): string {
-    return aroundLink(this.copy.template, this.context.subject).before;
-  }
-
-  /** The key or the prefix, for one value of the link if there is one. */
-  pathOf(value?: string): string {
-    return render(this.copy.template, this.context.subject, value);
-  }
-
-  /** The path of each value that can locate something. A value is used as it is, and is never normalised. */
-  pathsOf(values: readonly string[]): Map<string, string> {
-    const { before, after } = aroundLink(this.copy.template, this.context.subject);
-    if (before + after === '' && values.some((value) => URL_OR_ARN.test(value))) {
+  /** The path of each name that can locate something. A link's value is used as it is, and is never normalised. */
+  pathsOf(paths: Paths, names: readonly string[]): Map<string, string> {
+    if (parseTemplate(this.copy.template).length === 1 && names.some((value) => URL_OR_ARN.test(value))) {
       const { name } = this.context;
       const why = `Some values of ${this.copy.template} are URLs or ARNs, and ${name} needs bare keys, so their objects cannot be found. Link to a field that holds only the key, or erase them with a resource of kind lambda.`;
       throw new Unverifiable(why, name);
     }
-    const paths = values.map((value): [string, string] => [value, before + value + after]);
-    return new Map(paths.filter(([, path]) => canBeKey(path)));
-  }
-
-  valueReader(): (key: string) => string | undefined {
-    return linkValueReader(this.copy, this.context.subject);
+    const named = names.map((name): [string, string] => [name, paths.pathOf(name)]);
+    return new Map(named.filter(([, path]) => canBeKey(path)));
   }
 
   /** Cuts a listing of `path` down to the exact key, if the locator is one. S3 lists a key before any longer one. */
   narrow<Item extends Entry>(path: string, listing: Listing<Item>): Listing<Item> {
-    if (this.copy.match === 'prefix') return listing;
+    if (!this.layout.isExact) return listing;
     const { items, next } = listing;
     return { items: items.filter(({ key }) => key === path), next: next?.key === path ? next : undefined };
   }
 
-  /** A bucket has few unfinished uploads, so for a link it is cheaper to list them all than to ask for each value. */
-  async uploads(bucket: Bucket, after: Entry | undefined, limit: number, signal: AbortSignal): Promise<Listing<Entry>> {
-    const values = this.claims.ownValues();
-    const listing = await bucket.uploads(this.start, after, limit, signal);
-    const { items, next } = values ? listing : this.narrow(this.start, listing);
-    return { items: await this.own(await this.claims.located(items, values, signal), signal), next };
+  /** Those of what was listed under the tenant's paths that the locator finds, with one of `values` if it has a link. */
+  async matching<Item extends Entry>(
+    listed: readonly Item[],
+    values: Values | undefined,
+    signal: AbortSignal,
+  ): Promise<readonly Item[]> {
+    if (!this.layout.isPattern) return listed;
+    const located = new Set(await this.claims.located(listed, values, signal));
+    return listed.filter((item) => located.has(item));
   }
 
-  /** Leaves out what the tenant shares. Throws if any is a different tenant's, or must be kept. */
-  async own<Item extends Entry>(located: readonly Item[], signal: AbortSignal): Promise<Item[]> {
+  /** A bucket has few unfinished uploads, so it is cheaper to list them all than to ask for each folder or value. */
+  async uploads(bucket: Bucket, after: Entry | undefined, limit: number, signal: AbortSignal): Promise<Listing<Entry>> {
+    const { start, isOneKey } = this.layout;
+    const listing = await bucket.uploads(start, after, limit, signal);
+    const { items, next } = isOneKey ? this.narrow(start, listing) : listing;
+    return { items: await this.own(await this.claims.located(items, this.claims.ownValues(), signal), signal), next };
+  }
+
+  /** Leaves out what the locator does not find, and what the tenant shares. Throws if any is a different tenant's, or must be kept. */
+  async own<Item extends Entry>(listed: readonly Item[], signal: AbortSignal): Promise<Item[]> {
+    const located = await this.matching(listed, this.claims.ownValues(), signal);
     const oneForEachKey = [...new Map(located.map((item) => [item.key, item])).values()];
     const { own, conflict } = await this.claims.claim(oneForEachKey, signal);
     if (conflict) throw new Unverifiable(conflict, this.context.name);

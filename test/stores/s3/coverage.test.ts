@@ -45,7 +45,8 @@ describe('coverage of a bucket', () => {
   test("lets a folder's empty marker be, unless it has the tenant's name", async () => {
     const store = await inFolders({ prefix: 't/{tenant}/files/' });
     await putAll(store, ['t/acme/files/a', 't/acme-test/files/a', 'full/']);
-    for (const key of ['t/', 't/acme/', 't/acme-test/', 'spare/']) await store.bucket.put(key, { Body: Buffer.alloc(0) });
+    for (const key of ['t/', 't/acme/', 't/acme-test/', 'spare/'])
+      await store.bucket.put(key, { Body: Buffer.alloc(0) });
     expect(examples(await coverage(store, 'acme'))).toEqual(['full/', 't/acme/']);
     const peers = { folder: { kind: 's3', bucket: store.bucket.name, key: 't/{tenant}/' } };
     expect(examples(await coverage(store, 'acme', { peers }))).toEqual(['full/']);

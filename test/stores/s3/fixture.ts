@@ -58,11 +58,19 @@ export async function createBucket({
   return { name: Bucket, send, setVersioning, contents, put };
 }
 
+const errorBody = (code, quote) => `<Error><Code>${code}</Code><Message>${quote}</Message><Key>${quote}</Key></Error>`;
+
+export const s3Refusals = (wire) =>
+  refusals(wire, errorBody, {
+    'access-denied': ['AccessDenied', 403],
+    throttled: ['SlowDown', 503],
+    unavailable: ['InternalError', 500],
+    'credentials-expired': ['ExpiredToken', 400],
+  });
+
 export async function s3Fixture({ config = {}, ...options } = {}) {
   const bucket = await createBucket(options);
   const { wire, aws } = wiredAccess();
-  const errorBody = (code, quote) =>
-    `<Error><Code>${code}</Code><Message>${quote}</Message><Key>${quote}</Key></Error>`;
   const removeBucket = async () => {
     for (const { Key, VersionId } of await bucket.contents()) await bucket.send('deleteObject', { Key, VersionId });
     await bucket.send('deleteBucket');
@@ -78,14 +86,31 @@ export async function s3Fixture({ config = {}, ...options } = {}) {
     },
     dump: (tenantId) => bucket.contents(`tenants/${tenantId}/`),
     tellsAbsent: false,
-    faults: [
-      { errorClass: 'not-found', cause: removeBucket },
-      ...refusals(wire, errorBody, {
-        'access-denied': ['AccessDenied', 403],
-        throttled: ['SlowDown', 503],
-        unavailable: ['InternalError', 500],
-        'credentials-expired': ['ExpiredToken', 400],
-      }),
-    ],
+    faults: [{ errorClass: 'not-found', cause: removeBucket }, ...s3Refusals(wire)],
   };
+}
+
+/** `pathsOf` gives the value of the link for an item, if there is a link, and its key. */
+export async function pathsFixture(config, pathsOf) {
+  const store = await s3Fixture({ config: { prefix: undefined, ...config } });
+  const seeded = new Map();
+  return {
+    ...store,
+    async seed(tenantId, count, mark) {
+      const paths = Array.from({ length: count }, (_, n) => pathsOf(tenantId, mark, n));
+      seeded.set(tenantId, paths);
+      await putAll(
+        store,
+        paths.map(([, key]) => key),
+      );
+    },
+    dump: async (tenantId) =>
+      (await store.bucket.contents()).filter(({ Key }) => seeded.get(tenantId).some(([, key]) => key === Key)),
+    valuesFor: (tenantId) => ({ 'it/0': { own: (seeded.get(tenantId) ?? []).map(([value]) => value) } }),
+  };
+}
+
+export async function bucketExists(name) {
+  const { Buckets = [] } = await client.listBuckets({ Prefix: name });
+  return Buckets.some(({ Name }) => Name === name);
 }

@@ -7,7 +7,7 @@ import { realWorld } from '../../support/real-world.js';
 import { sessionFor } from '../aws-access.js';
 import { conformance } from '../conformance.js';
 import { countShared, erase, HOME, inspect, NEVER, stored, subjectOf, withEraser } from '../harness.js';
-import { createBucket, createRows, keysIn, markAll, putAll, s3Fixture } from './fixture.js';
+import { createBucket, createRows, keysIn, markAll, pathsFixture, putAll, s3Fixture } from './fixture.js';
 
 const ABSENT = { status: 'absent' };
 const present = (count) => ({ status: 'present', count });
@@ -17,35 +17,15 @@ const isBatch = ({ query }) => 'delete' in query;
 
 const byKey = (key, options = {}) => s3Fixture({ ...options, config: { prefix: undefined, key, ...options.config } });
 
-/** Each tenant's link has the values that were seeded for it. `pathsOf` gives an item's value and its key. */
-async function linkedFixture(config, pathsOf) {
-  const store = await s3Fixture({ config: { prefix: undefined, ...config } });
-  const seeded = new Map();
-  return {
-    ...store,
-    async seed(tenantId, count, mark) {
-      const paths = Array.from({ length: count }, (_, n) => pathsOf(tenantId, mark, n));
-      seeded.set(tenantId, paths);
-      await putAll(
-        store,
-        paths.map(([, key]) => key),
-      );
-    },
-    dump: async (tenantId) =>
-      (await store.bucket.contents()).filter(({ Key }) => seeded.get(tenantId).some(([, key]) => key === Key)),
-    valuesFor: (tenantId) => own((seeded.get(tenantId) ?? []).map(([value]) => value)).values,
-  };
-}
-
 // Some values have more versions than a page, and the tenants' keys are interleaved.
 conformance('linked keys', () =>
-  linkedFixture({ key: 'f/{blobs.key}' }, (tenantId, mark, n) => {
+  pathsFixture({ key: 'f/{blobs.key}' }, (tenantId, mark, n) => {
     const value = `${n % 3 === 2 ? 'hot' : n}/${mark} ${tenantId}`;
     return [value, `f/${value}`];
   }),
 );
 conformance('linked prefixes', () =>
-  linkedFixture({ prefix: 'p/{projects.id}/' }, (tenantId, mark, n) => {
+  pathsFixture({ prefix: 'p/{projects.id}/' }, (tenantId, mark, n) => {
     const value = `${n % 3 === 2 ? 5 : n % 11}${tenantId}`;
     return [value, `p/${value}/${mark}-${n}`];
   }),

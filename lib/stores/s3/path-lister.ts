@@ -1,30 +1,30 @@
 import { inBatches } from '../../core/batches.js';
 import { inParallel } from '../../core/in-parallel.js';
-import type { Values } from '../links.js';
 import { type Bucket, PAGE, REQUESTS_IN_FLIGHT, type Version } from './bucket.js';
+import type { Paths } from './paths.js';
 import type { Selection } from './selection.js';
 
-// A link's values are listed a batch at a time. The batch is sorted as S3 sorts keys, and cut into lanes that run side
-// by side. In a lane, one listing covers as many neighbouring paths as it can, and the next skips ahead to the first
-// path that it did not cover. Where that covers too few, each path is listed by itself.
+// Paths are listed a batch at a time. The batch is sorted as S3 sorts keys, and cut into lanes that run side by side.
+// For a link, one listing in a lane covers as many neighbouring paths as it can, and the next skips ahead to the first
+// path that it did not cover. Where that covers too few, and without a link, each path is listed by itself.
 
-/** All the versions of a run of values. */
-export interface LinkedPage {
+/** All the versions of a run of paths. */
+export interface PathPage {
   readonly versions: Version[];
-  /** Absent on the last page. With `alone`, that value has too many versions for this page, and is walked by itself. */
+  /** Absent on the last page. With `alone`, that path has too many versions for this page, and is walked by itself. */
   readonly next?: { readonly after?: string } | { readonly alone: string };
 }
 
 interface Path {
-  readonly value: string;
+  readonly name: string;
   readonly text: string;
   /** S3 orders keys by their UTF-8 bytes, and JavaScript by UTF-16 code units. */
   readonly bytes: Buffer;
 }
 
 interface Batch {
-  /** Only the values whose versions were all listed. */
-  readonly byValue: Map<string, Version[]>;
+  /** Only the paths whose versions were all listed. */
+  readonly byName: Map<string, Version[]>;
   versions: number;
   /** The most requests that a lane made. */
   depth: number;
@@ -45,45 +45,53 @@ function commonStart(first: string, last: string): string {
   return characters.join('');
 }
 
-/** Lists the versions that a link's values locate. */
-export class LinkedLister {
+/** Says which of the paths a key is, or lies under. */
+function namer(paths: readonly Path[], isExact: boolean): (key: string) => string | undefined {
+  const names = new Map(paths.map(({ text, name }) => [text, name]));
+  if (isExact) return (key) => names.get(key);
+  const lengths = [...new Set(paths.map(({ text }) => text.length))];
+  return (key) => lengths.map((length) => names.get(key.slice(0, length))).find((name) => name !== undefined);
+}
+
+/** Lists the versions under many paths. */
+export class PathLister {
   private readonly bucket: Bucket;
   private readonly selection: Selection;
   private batchSize = REQUESTS_IN_FLIGHT;
-  private versionsPerValue = 1;
+  private versionsPerPath = 1;
 
   constructor(bucket: Bucket, selection: Selection) {
     this.bucket = bucket;
     this.selection = selection;
   }
 
-  /** The versions of the values above `from`, up to a total `costOf` of `limit`. */
+  /** The versions of the paths after `from`, up to a total `costOf` of `limit`. */
   async page(
-    values: Values,
+    source: Paths,
     from: string | undefined,
     limit: number,
     signal: AbortSignal,
     costOf: (version: Version) => number = () => 1,
-  ): Promise<LinkedPage> {
+  ): Promise<PathPage> {
     const versions: Version[] = [];
     let after = from;
     let room = limit;
-    for (let round = 0; round < BATCHES_IN_PAGE && (round === 0 || room > this.versionsPerValue); round++) {
-      const size = Math.max(1, Math.min(this.batchSize, Math.floor(room / this.versionsPerValue)));
-      const page = await values.page(after, size, signal);
-      const paths = this.selection.pathsOf(page.values);
-      const { byValue } = await this.listBatch(paths, signal);
-      for (const [position, value] of page.values.entries()) {
-        const found = paths.has(value) ? byValue.get(value) : [];
+    for (let round = 0; round < BATCHES_IN_PAGE && (round === 0 || room > this.versionsPerPath); round++) {
+      const size = Math.max(1, Math.min(this.batchSize, Math.floor(room / this.versionsPerPath)));
+      const page = await source.page(after, size, signal);
+      const paths = this.selection.pathsOf(source, page.values);
+      const { byName } = await this.listBatch(paths, signal);
+      for (const [position, name] of page.values.entries()) {
+        const found = paths.has(name) ? byName.get(name) : [];
         const cost = found?.reduce((sum, version) => sum + costOf(version), 0) ?? Number.POSITIVE_INFINITY;
         if (!found || cost > room) {
-          // What was listed beyond this value is thrown away, so the next batch is no longer than this run.
+          // What was listed beyond this path is thrown away, so the next batch is no longer than this run.
           this.batchSize = Math.max(1, position);
-          return { versions, next: cost > limit ? { alone: value } : { after } };
+          return { versions, next: cost > limit ? { alone: name } : { after } };
         }
         versions.push(...found);
         room -= cost;
-        after = value;
+        after = name;
       }
       if (page.next === undefined) return { versions };
       after = page.next;
@@ -92,27 +100,27 @@ export class LinkedLister {
   }
 
   private async listBatch(paths: ReadonlyMap<string, string>, signal: AbortSignal): Promise<Batch> {
-    const batch: Batch = { byValue: new Map(), versions: 0, depth: 0 };
+    const batch: Batch = { byName: new Map(), versions: 0, depth: 0 };
     if (paths.size === 0) {
-      // Values that locate nothing cost no request, so a long run of them is read in ever larger pages.
+      // Names that locate nothing cost no request, so a long run of them is read in ever larger pages.
       this.batchSize = Math.min(MAX_BATCH, this.batchSize * USUAL_DEPTH);
       return batch;
     }
     const sorted = [...paths]
-      .map(([value, text]) => ({ value, text, bytes: Buffer.from(text) }))
+      .map(([name, text]) => ({ name, text, bytes: Buffer.from(text) }))
       .sort((a, b) => a.bytes.compare(b.bytes));
     const lanes = inBatches(sorted, Math.ceil(sorted.length / REQUESTS_IN_FLIGHT));
     await inParallel(lanes, REQUESTS_IN_FLIGHT, (lane) => this.listLane(lane, batch, signal));
     this.batchSize = Math.min(MAX_BATCH, Math.ceil((paths.size * USUAL_DEPTH) / Math.max(1, batch.depth)));
     // Never zero, because the room in a page is divided by it.
-    this.versionsPerValue = Math.max(1, batch.versions) / Math.max(1, batch.byValue.size);
+    this.versionsPerPath = Math.max(1, batch.versions) / Math.max(1, batch.byName.size);
     return batch;
   }
 
   private async listLane(lane: readonly Path[], batch: Batch, signal: AbortSignal): Promise<void> {
-    const valueIn = this.selection.valueReader();
+    const { takesValues, isExact } = this.selection.layout;
     let rest = lane;
-    let spansPaths = true;
+    let spansPaths = takesValues;
     let entriesPerPath = 2;
     for (let depth = 1; rest.length > 0 && depth <= MAX_DEPTH && batch.versions < MAX_VERSIONS; depth++) {
       batch.depth = Math.max(batch.depth, depth);
@@ -120,15 +128,16 @@ export class LinkedLister {
       const size = run.length > 1 ? Math.max(SHORTEST_LISTING, Math.ceil(run.length * entriesPerPath)) : PAGE;
       const { items, covered } = await this.listRun(run, size, signal);
 
-      const byValue = new Map(covered.map(({ value }): [string, Version[]] => [value, []]));
-      for (const item of items) byValue.get(valueIn(item.key) ?? '')?.push(item);
-      for (const [value, versions] of byValue) {
-        batch.byValue.set(value, versions);
+      const byName = new Map(covered.map(({ name }): [string, Version[]] => [name, []]));
+      const nameOf = namer(covered, isExact);
+      for (const item of items) byName.get(nameOf(item.key) ?? '')?.push(item);
+      for (const [name, versions] of byName) {
+        batch.byName.set(name, versions);
         batch.versions += versions.length;
       }
       // A path that overflows a listing of its own stays out of the batch.
       rest = rest.slice(run.length === 1 ? 1 : covered.length);
-      spansPaths = covered.length > 1;
+      spansPaths = takesValues && covered.length > 1;
       entriesPerPath = (1.25 * items.length) / Math.max(1, covered.length);
     }
   }
@@ -151,7 +160,7 @@ export class LinkedLister {
     );
     if (!next) return { items, covered: run };
     const end = Buffer.from(next.key);
-    const isPrefix = this.selection.copy.match === 'prefix';
+    const isPrefix = !this.selection.layout.isExact;
     const open = run.findIndex(({ text, bytes }) => bytes.compare(end) >= 0 || (isPrefix && next.key.startsWith(text)));
     return { items, covered: open < 0 ? run : run.slice(0, open) };
   }
