@@ -70,11 +70,16 @@ export class Database {
     });
   }
 
+  /** Call it within `read`. */
+  async topology(signal: AbortSignal): Promise<Topology> {
+    const intact = this.known?.primaries.every(({ connection }) => connection.isOpen());
+    return (intact && this.known) || this.survey(signal);
+  }
+
   /** Goes on until it has about `wanted` keys, or has done one call's share of work. */
   walk(search: Search, from: Position | undefined, wanted: number, signal: AbortSignal): Promise<Stretch> {
     return this.read(signal, async () => {
-      const intact = this.known?.primaries.every(({ connection }) => connection.isOpen());
-      const topology = (intact && this.known) || (await this.survey(signal));
+      const topology = await this.topology(signal);
       const found: Found[] = [];
       let count = 0;
       let next = from?.fingerprint === topology.fingerprint ? from : startOf(topology);

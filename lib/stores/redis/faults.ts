@@ -13,6 +13,7 @@ const REPLIES: readonly (readonly [RegExp, ErrorClass, string])[] = [
   [/^ERR unknown (sub)?command/, 'refused', 'lacks a command that is needed; it may be a proxy'],
   [/^(ERR max number of clients|OOM)/, 'throttled', 'is out of connections or memory'],
   [/^(MOVED|ASK|TRYAGAIN|READONLY|UNBLOCKED)/, 'unavailable', 'has handed keys over to another server'],
+  [/^WRONGTYPE/, 'unavailable', 'has a key that changed its type while it was in use'],
   [/^(CLUSTERDOWN|MASTERDOWN|LOADING|BUSY|NOREPLICAS|MISCONF)/, 'unavailable', 'is not serving requests'],
 ];
 

@@ -50,9 +50,14 @@ function nameField(what: string): z.ZodString {
   return z.string().regex(/^[A-Za-z][A-Za-z0-9.-]{0,127}$/, `must be the ${what}, not its ARN`);
 }
 
-export function locatorOf({ url, prefix, key = '' }: RedisConfig): Locator {
-  const address = addressOf(url);
-  const space = `redis:${nameOf(address)}/${address.database}`;
+/** Starts the name of each finding in a database, by default the resource's own. */
+export function storeOf({ url }: RedisConfig, database: number = addressOf(url).database): string {
+  return `redis:${nameOf(addressOf(url))}/${database}`;
+}
+
+export function locatorOf(config: RedisConfig): Locator {
+  const { prefix, key = '' } = config;
+  const space = storeOf(config);
   return prefix
     ? { field: 'prefix', template: prefix, match: 'prefix', space }
     : { field: 'key', template: key, match: 'exact', space };
@@ -166,6 +171,7 @@ export const redisKind: Kind<RedisConfig> = {
   problems,
   locators: (config) => (config.prefix || config.key ? [locatorOf(config)] : []),
   isInStore: (_config, { space }, store) => space === store,
+  scanScope: (config) => ({ store: storeOf(config) }),
   identity(config) {
     const address = addressOf(config.url);
     const { template, match } = locatorOf(config);

@@ -8,11 +8,15 @@ import type { Connection } from './connection.js';
 /** Bytes only where it may not be UTF-8. Text is much cheaper to hold and to send. */
 export type Key = string | Buffer;
 
-/** One step through one server. As with SCAN, `0` is the first cursor and the last. */
-export type Search = (connection: Connection, cursor: string) => Promise<readonly [cursor: string, keys: Key[]]>;
+/** One step through one server, over about `count` keys. As with SCAN, `0` is the first cursor and the last. */
+export type Search = (
+  connection: Connection,
+  cursor: string,
+  count?: number,
+) => Promise<readonly [cursor: string, keys: Key[]]>;
 
 /** Keys examined by one SCAN, which keeps the server from its other clients meanwhile. */
-const SCAN_COUNT = '1000';
+const SCAN_COUNT = 1000;
 const VALUES_PER_STEP = 500;
 /** What decoding puts in the place of bytes that are not UTF-8. */
 const REPLACEMENT_CHARACTER = '\uFFFD';
@@ -21,9 +25,9 @@ function globLiteral(text: string): string {
   return text.replace(/[*?[\]\\]/g, '\\$&');
 }
 
-function scanFor(glob: string): Search {
-  return async (connection, cursor) => {
-    const command = ['SCAN', cursor, 'MATCH', glob, 'COUNT', SCAN_COUNT];
+export function scanFor(glob: string): Search {
+  return async (connection, cursor, count = SCAN_COUNT) => {
+    const command = ['SCAN', cursor, 'MATCH', glob, 'COUNT', `${count}`];
     const asText = await connection.send<[string, string[]]>(...command);
     if (!asText[1].some((key) => key.includes(REPLACEMENT_CHARACTER))) return asText;
     const [next, keys] = await connection.sendForBytes<[Buffer, Buffer[]]>(...command);

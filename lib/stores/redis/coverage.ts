@@ -1,0 +1,111 @@
+import type { JsonObject } from '../../core/json.js';
+import type { Coverage, Search } from '../coverage/coverage.js';
+import { inTurn } from '../coverage/in-turn.js';
+import type { Field, Item, ItemSource, PageRequest, Place, Rule } from '../coverage/items.js';
+import { jsonFields, parseExactly } from '../coverage/json-fields.js';
+import { isNamedFor } from '../coverage/names.js';
+import { scanItems } from '../coverage/scan.js';
+import type { StoreContext } from '../store.js';
+import { LONGEST_STRING, type Part, readPart } from './contents.js';
+import { Database } from './database.js';
+import { locatorOf, type RedisConfig, storeOf } from './kind.js';
+import { otherDatabases } from './other-databases.js';
+import { scanFor } from './search.js';
+import { type SweepPosition, sweep, type Visit, type Visited } from './sweep.js';
+
+type Context = StoreContext<RedisConfig>;
+
+const NOT_SEARCHED = [
+  'the values of module types, such as JSON',
+  `strings past their first ${LONGEST_STRING / 1024} KB`,
+  'compressed or encoded values',
+];
+/** So that a large value costs more than a small one. */
+const BYTES_PER_READ = 1024;
+const LONGEST_ID = 128;
+
+function ruleOf(resource: string, config: RedisConfig): Rule {
+  const { template, match } = locatorOf(config);
+  return { resource, tests: [{ on: 'key', template, match }] };
+}
+
+/** JSON is taken apart, because a common id counts only under a name. */
+function fieldsIn(name: string, text: string): Field[] {
+  if (!/^[[{]/.test(text)) return [[name, text]];
+  try {
+    return jsonFields(parseExactly(text), name);
+  } catch {
+    return [[name, text]];
+  }
+}
+
+/** A string that was cut short may end in the start of a longer id. */
+function textOf(value: Buffer, isString: boolean): string {
+  const text = value.toString();
+  if (!isString || value.length < LONGEST_STRING) return text;
+  return text.slice(0, -LONGEST_ID) + text.slice(-LONGEST_ID).replace(/[\w.@|-]+$/, '');
+}
+
+/** `names` are what the search calls its ids. A set such as `active:tenants` is named for its members. */
+function fieldsOf(key: string, { members, values }: Part, names: readonly string[]): Field[] {
+  const texts = members.map(String);
+  const isNamed = isNamedFor(key, names);
+  return [
+    ...texts.flatMap((text) => fieldsIn('member', text)),
+    ...(isNamed ? texts.map((text): Field => [key, text]) : []),
+    ...values.flatMap(([field, value]) =>
+      // The dot keeps a hash's own `key` or `member` apart from those that rules test.
+      fieldsIn(field ? `value.${field}` : isNamed ? `${key}.` : 'value', textOf(value, !field)),
+    ),
+  ];
+}
+
+function suggestionFor(config: RedisConfig, { on, template, match }: Place): JsonObject | undefined {
+  const { kind, url, secret, verifySecret, auth, user, verifyUser, replicationGroup, serverlessCache } = config;
+  const connection = { kind, url, secret, verifySecret, auth, user, verifyUser, replicationGroup, serverlessCache };
+  if (on !== 'key' || template.includes('*')) return undefined;
+  return { ...connection, [match === 'exact' ? 'key' : 'prefix']: template };
+}
+
+function keysOf(context: Context, search: Search): ItemSource {
+  const { config, peers } = context;
+  const database = new Database(context, 'inspect');
+  const store = storeOf(config);
+  const names = [...search.ids, ...search.links].flatMap((sought) => sought.names);
+
+  async function read({ primary, key, from, count }: Visit, request: PageRequest): Promise<Visited<Item>> {
+    const name = String(key);
+    const item: Item = { key: name, keys: [['key', name]] };
+    if (from === undefined && !request.needsFields(item)) return { result: item, reads: 1 };
+    const type = await primary.connection.send<string>('TYPE', key);
+    const part = await readPart(primary.connection, key, type, from, count);
+    const fields = fieldsOf(name, part, names);
+    const bytes = fields.reduce((sum, [, text]) => sum + text.length, 0);
+    return {
+      result: { ...item, fields, ...(from !== undefined && { isContinued: true }) },
+      reads: Math.max(1, part.members.length, part.values.length, Math.ceil(bytes / BYTES_PER_READ)),
+      next: part.next,
+    };
+  }
+
+  return {
+    store,
+    noun: 'key',
+    notSearched: NOT_SEARCHED,
+    rules: async () =>
+      Object.entries(peers)
+        .filter(([, peer]) => storeOf(peer) === store)
+        .map(([resource, peer]) => ruleOf(resource, peer)),
+    async page(cursor, request, signal) {
+      const everything = { search: scanFor('*'), limit: request.limit, visit: (visit: Visit) => read(visit, request) };
+      const { results, reads, next } = await sweep(database, everything, cursor as SweepPosition | undefined, signal);
+      return { items: results, reads, next };
+    },
+    suggest: (place) => suggestionFor(config, place),
+    close: async () => database.close(),
+  };
+}
+
+export function redisCoverage(context: Context, search: Search): Coverage {
+  return inTurn([otherDatabases(context), scanItems(keysOf(context, search), context, search)]);
+}
