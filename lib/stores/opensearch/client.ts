@@ -18,8 +18,10 @@ export interface Call {
   readonly path: readonly string[];
   readonly query?: Readonly<Record<string, string>>;
   readonly body?: object;
-  /** The lines of a bulk request: the only call that writes, and the only one that is not a GET. */
+  /** The lines of a bulk request, which is a POST. */
   readonly lines?: readonly object[];
+  /** Any call with neither this nor `lines` is a GET, and changes nothing. */
+  readonly isDelete?: true;
 }
 
 export interface Reply {
@@ -44,10 +46,10 @@ function escaped(part: string): string {
 }
 
 /** A reply of another shape, such as a proxy's sign-in page, must never read as empty. */
-export function parsed<Shape>({ status, body }: Reply, shape: z.ZodType<Shape>): Shape {
+export function parsed<Shape>({ status, body }: Reply, shape: z.ZodType<Shape>, read: (json: string) => unknown = JSON.parse): Shape {
   if (status >= 300) throw faultOf(status, body);
   try {
-    return shape.parse(JSON.parse(body));
+    return shape.parse(read(body));
   } catch {
     throw new Fault('unexpected', "The reply is not OpenSearch's. Check url.");
   }
@@ -71,18 +73,18 @@ export class Client {
     return parsed(await this.send(call, signal), shape);
   }
 
-  async send({ path, query = {}, body, lines }: Call, signal: AbortSignal): Promise<Reply> {
+  async send({ path, query = {}, body, lines, isDelete }: Call, signal: AbortSignal): Promise<Reply> {
     signal.throwIfAborted();
     const payload = lines?.map((line) => `${JSON.stringify(line)}\n`).join('') ?? (body ? JSON.stringify(body) : '');
     const request = {
-      method: lines ? 'POST' : 'GET',
+      method: lines ? 'POST' : isDelete ? 'DELETE' : 'GET',
       path: `/${path.map(escaped).join('/')}`,
       query,
       headers: { host: this.url.host, 'content-type': lines ? 'application/x-ndjson' : 'application/json' },
       body: payload,
     };
     const headers = await this.authHeaders(request, signal);
-    if (lines) await this.context.permit?.();
+    if (request.method !== 'GET') await this.context.permit?.();
     const reply = await this.exchange({ ...request, headers }, signal);
     if (reply.status === 401) this.login = undefined;
     return reply;

@@ -1,21 +1,25 @@
+import type { PooledContext } from './peers.js';
 import { z } from 'zod';
 import { backoffMs } from '../../core/backoff.js';
 import { inBatches } from '../../core/batches.js';
 import { Fault } from '../../core/errors.js';
 import { inParallel } from '../../core/in-parallel.js';
 import { ifWithheld } from '../shared/permit.js';
-import type { Erased, Eraser, StoreContext } from '../store.js';
+import type { Erased, Eraser } from '../store.js';
 import { Client } from './client.js';
 import { faultOf } from './faults.js';
 import { Finder, ownValues, type SearchPosition } from './finder.js';
-import type { OpenSearchConfig } from './kind.js';
+import { removalOf } from './member.js';
 import { Reader } from './reader.js';
 import type { Hit } from './search.js';
 
 /** A document that changes during a sweep is left by it, so a sweep that found anything is followed by another. */
 type Progress = { readonly sweep: number; readonly found?: boolean; readonly at?: SearchPosition };
 
-type Version = Pick<Hit, '_index' | '_id' | '_routing' | '_seq_no' | '_primary_term'>;
+type Version = Pick<Hit, '_index' | '_id' | '_routing' | '_seq_no' | '_primary_term'> & {
+  /** Under `member`, the update that is sent in place of a delete. */
+  readonly update?: object;
+};
 type Listed = { readonly hits: readonly Version[]; readonly next?: SearchPosition };
 
 /** Beyond this, something is still writing, which is for the verifier to report. */
@@ -29,10 +33,20 @@ const BATCH_ATTEMPTS = 6;
 const BACKOFF = { baseMs: 100, capMs: 2000 };
 
 const OUTCOME = z.object({ status: z.number(), error: z.unknown().optional() });
-const ITEMS = z.array(z.object({ delete: OUTCOME }));
+const ITEMS = z.array(
+  z.union([
+    z.object({ delete: OUTCOME }).transform((item) => item.delete),
+    z.object({ update: OUTCOME }).transform((item) => item.update),
+  ]),
+);
 const FETCHED = z.object({ docs: z.array(z.object({ found: z.boolean().optional() })) });
 
-export function openSearchEraser(context: StoreContext<OpenSearchConfig>): Eraser {
+/** An update of a document that has gone is answered with 404, where a delete gets a conflict. */
+function statusOf(outcome: z.infer<typeof OUTCOME> | undefined): number {
+  return JSON.stringify(outcome?.error)?.includes('"document_missing_exception"') ? 409 : (outcome?.status ?? 0);
+}
+
+export function openSearchEraser(context: PooledContext): Eraser {
   const { clock, random } = context;
   const client = new Client(context, 'erase');
   const finder = new Finder(new Reader(client, context), context);
@@ -47,25 +61,26 @@ export function openSearchEraser(context: StoreContext<OpenSearchConfig>): Erase
 
   /** Each delete names the version that was judged, so a document that has changed hands since is left. */
   async function deleteUnchanged(index: string, hits: readonly Version[], signal: AbortSignal): Promise<Erased> {
-    const query = { filter_path: 'items.delete.status,items.delete.error', timeout: '20s' };
+    const query = { filter_path: 'items.*.status,items.*.error', timeout: '20s' };
     const conflicts: Version[] = [];
     let pending = hits;
     for (let attempt = 1; pending.length > 0; attempt++) {
       if (attempt > BATCH_ATTEMPTS) throw new Fault('throttled', 'OpenSearch kept rejecting deletes.');
       if (attempt > 1) await clock.sleep(backoffMs(BACKOFF, attempt - 1, random), signal);
-      const lines = pending.map(({ _id, _routing, _seq_no, _primary_term }) => ({
-        delete: { _id, routing: _routing, if_seq_no: _seq_no, if_primary_term: _primary_term },
-      }));
-      const reply = z.object({ items: ITEMS.length(lines.length) });
+      const lines = pending.flatMap(({ _id, _routing, _seq_no, _primary_term, update }) => {
+        const version = { _id, routing: _routing, if_seq_no: _seq_no, if_primary_term: _primary_term };
+        return update ? [{ update: version }, update] : [{ delete: version }];
+      });
+      const reply = z.object({ items: ITEMS.length(pending.length) });
       const answer = await client
         .call({ path: [index, '_bulk'], query, lines }, reply, signal)
         .catch(ifWithheld(undefined));
       if (!answer) break;
       const { items } = answer;
-      const failed = items.find((item) => ![200, 409, 429].includes(item.delete.status))?.delete;
+      const failed = items.find((item) => ![200, 409, 429].includes(statusOf(item)));
       if (failed) throw faultOf(failed.status, JSON.stringify(failed));
-      conflicts.push(...pending.filter((_, position) => items[position]?.delete.status === 409));
-      pending = pending.filter((_, position) => items[position]?.delete.status === 429);
+      conflicts.push(...pending.filter((_, position) => statusOf(items[position]) === 409));
+      pending = pending.filter((_, position) => statusOf(items[position]) === 429);
     }
     return {
       deleted: hits.length - conflicts.length - pending.length,
@@ -93,9 +108,10 @@ export function openSearchEraser(context: StoreContext<OpenSearchConfig>): Erase
     let next = from;
     for (let room = Math.min(limit, LARGEST_PAGE); room >= each; room -= each) {
       const page = await finder.page(ownValues(context), next, each, signal);
-      for (const { hit, index } of page.documents.filter(({ verdict }) => verdict === 'erasable')) {
+      for (const { hit, index, own } of page.documents.filter(({ verdict }) => verdict === 'erasable')) {
         const { _id, _routing, _seq_no, _primary_term } = hit;
-        hits.push({ _index: index.name, _id, _routing, _seq_no, _primary_term });
+        const update = context.config.member ? removalOf(own, index.shape) : undefined;
+        hits.push({ _index: index.name, _id, _routing, _seq_no, _primary_term, update });
       }
       next = page.next;
       if (!next) break;

@@ -1,15 +1,15 @@
+import type { PooledContext } from './peers.js';
 import type { Values } from '../links.js';
 import { linkValueReader } from '../shared/ownership.js';
-import { linkIn, render } from '../shared/template.js';
+import { linkIn, render, shardsOf } from '../shared/template.js';
 import { type BatchPosition, valueBatch } from '../shared/value-batches.js';
-import { type StoreContext, Unverifiable } from '../store.js';
-import { locatorOf, type OpenSearchConfig } from './kind.js';
+import { Unverifiable } from '../store.js';
+import { locatorOf } from './kind.js';
 import type { Shape } from './layout.js';
-import { termsFor } from './mapping.js';
+import { queryIn, termsFor } from './mapping.js';
 import type { Found, Page, Position, Reader } from './reader.js';
-import { readings, Selection, type Verdict } from './selection.js';
+import { type Judged, readings, Selection } from './selection.js';
 
-type Context = StoreContext<OpenSearchConfig>;
 
 /** A link's values are searched for in batches. The documents with nothing indexed in the field are read once, last. */
 type LinkedPosition = BatchPosition<Position> & { readonly unindexed?: Position };
@@ -17,7 +17,7 @@ type LinkedPosition = BatchPosition<Position> & { readonly unindexed?: Position 
 export type SearchPosition = Position | LinkedPosition;
 
 export interface JudgedPage {
-  readonly documents: readonly (Found & { readonly verdict: Verdict })[];
+  readonly documents: readonly (Judged)[];
   readonly next?: SearchPosition;
 }
 
@@ -25,20 +25,22 @@ export interface JudgedPage {
 const FIRST_INDEX: Position = { past: '' };
 
 /** The link's values that may be erased. Undefined for a resource with no link. */
-export function ownValues({ config, links, name }: Context): Values | undefined {
+export function ownValues({ config, links, name }: PooledContext): Values | undefined {
   return linkIn(locatorOf(config).template) ? links.own(name, 0) : undefined;
 }
 
 /** Pages through the documents that may be the tenant's, and judges each. It throws `Unverifiable` if it cannot look. */
 export class Finder {
   private readonly reader: Reader;
-  private readonly context: Context;
+  private readonly context: PooledContext;
   private readonly selection: Selection;
+  private readonly shards: readonly string[];
 
-  constructor(reader: Reader, context: Context) {
+  constructor(reader: Reader, context: PooledContext) {
     this.reader = reader;
     this.context = context;
     this.selection = new Selection(context);
+    this.shards = shardsOf(locatorOf(context.config).template);
   }
 
   page(
@@ -53,8 +55,8 @@ export class Finder {
   }
 
   private async directPage(from: Position | undefined, limit: number, signal: AbortSignal): Promise<JudgedPage> {
-    const terms = [this.termOf()];
-    const queryFor = (shape: Shape): object => ({ bool: { should: [this.indexed(terms), this.unindexed(shape)] } });
+    const terms = this.termsOf();
+    const queryFor = (shape: Shape): object => ({ bool: { should: [this.indexed(terms, shape), this.unindexed(shape)] } });
     const { found, next } = await this.read(queryFor, from, limit, signal);
     return { documents: this.selection.judge(found, new Set(terms)), next };
   }
@@ -71,8 +73,8 @@ export class Finder {
       return { documents, next: next && { unindexed: next } };
     }
     const batch = await valueBatch(values, from ?? {}, signal);
-    const terms = batch.values.map((value) => this.termOf(value));
-    const queryFor = (shape: Shape): object => this.indexed(this.searchable(terms, shape));
+    const terms = batch.values.flatMap((value) => this.termsOf(value));
+    const queryFor = (shape: Shape): object => this.indexed(this.searchable(terms, shape), shape);
     const { found, next } = await this.read(queryFor, from && (batch.cursor ?? FIRST_INDEX), limit, signal);
     // A document may also hold values of other batches.
     const own = new Set([...terms, ...(await this.termsIn(found, values, signal))]);
@@ -90,17 +92,18 @@ export class Finder {
     return page;
   }
 
-  private termOf(value?: string): string {
-    return render(locatorOf(this.context.config).template, this.context.subject, value);
+  private termsOf(value?: string): string[] {
+    return this.shards.map((shard) => render(shard, this.context.subject, value));
   }
 
-  private indexed(terms: readonly string[]): object {
-    return { bool: { filter: { terms: { [this.context.config.field]: terms } }, _name: 'indexed' } };
+  private indexed(terms: readonly string[], shape: Shape): object {
+    return { bool: { filter: queryIn(shape, { terms: { [this.context.config.field]: terms } }), _name: 'indexed' } };
   }
 
   /** A document that is older than the field's mapping, or over its `ignore_above`, has the field only in its source. */
-  private unindexed({ sourcePath }: Shape): object {
-    return sourcePath ? { bool: { must_not: { exists: { field: this.context.config.field } } } } : { match_none: {} };
+  private unindexed(shape: Shape): object {
+    const exists = queryIn(shape, { exists: { field: this.context.config.field } });
+    return shape.sourcePath ? { bool: { must_not: exists } } : { match_none: {} };
   }
 
   private searchable(terms: readonly string[], { type, ignoreAbove, sourcePath }: Shape): string[] {
@@ -116,6 +119,6 @@ export class Finder {
     const valueIn = linkValueReader(locatorOf(config), subject);
     const held = found.flatMap((each) => readings(each).flat());
     const known = await values.has([...new Set(held.flatMap((each) => valueIn(String(each)) ?? []))], signal);
-    return new Set([...known].map((value) => this.termOf(value)));
+    return new Set([...known].flatMap((value) => this.termsOf(value)));
   }
 }

@@ -8,7 +8,7 @@ import { familyOf, inUrls, listOf, matches } from './names.js';
 export interface Index {
   readonly name: string;
   readonly isClosed: boolean;
-  /** Only the part that bears on the resource's fields. */
+  /** Only the part that was asked for. */
   readonly mappings: Mappings;
   /** By flat name, such as `index.blocks.write`. */
   readonly settings: Readonly<Record<string, unknown>>;
@@ -23,10 +23,20 @@ export interface Resolution {
 
 const REQUESTS_IN_FLIGHT = 4;
 
-const RESOLVED = z.object({
-  indices: z.array(z.object({ name: z.string(), attributes: z.array(z.string()) })),
-  aliases: z.array(z.object({ indices: z.array(z.string()) })),
-  data_streams: z.array(z.object({ backing_indices: z.array(z.string()) })),
+/** What a name or a pattern stands for. */
+export interface Listing {
+  readonly indices: readonly { readonly name: string; readonly attributes: string[]; readonly aliases?: string[]; readonly data_stream?: string }[];
+  readonly aliases: readonly { readonly name: string; readonly indices: string[] }[];
+  readonly data_streams: readonly { readonly name: string; readonly backing_indices: string[] }[];
+}
+
+const NAMES = z.array(z.string());
+const RESOLVED: z.ZodType<Listing> = z.object({
+  indices: z.array(
+    z.object({ name: z.string(), attributes: NAMES, aliases: NAMES.optional(), data_stream: z.string().optional() }),
+  ),
+  aliases: z.array(z.object({ name: z.string(), indices: NAMES })),
+  data_streams: z.array(z.object({ name: z.string(), backing_indices: NAMES })),
 });
 const DESCRIBED = z.record(
   z.string(),
@@ -39,7 +49,7 @@ export function labelOf({ name, settings }: Index, { index }: OpenSearchConfig):
   return indexPatterns(index).included.includes(name) ? name : `${index} (index UUID ${settings['index.uuid']})`;
 }
 
-function lookUp(client: Client, pattern: string, signal: AbortSignal): Promise<z.infer<typeof RESOLVED>> {
+export function lookUp(client: Client, pattern: string, signal: AbortSignal): Promise<Listing> {
   return client.call({ path: ['_resolve', 'index', pattern], query: { expand_wildcards: 'all' } }, RESOLVED, signal);
 }
 
@@ -59,15 +69,16 @@ export async function resolve(client: Client, index: string, signal: AbortSignal
   return { names, unmatched: included.filter((_, position) => found[position]?.every((name) => leftOut.has(name))) };
 }
 
+/** With `fields`, it reads only the part of each mapping that bears on them. */
 export async function describe(
   client: Client,
   names: readonly string[],
-  configs: readonly OpenSearchConfig[],
+  fields: readonly string[] | undefined,
   signal: AbortSignal,
 ): Promise<Index[]> {
-  const fields = configs.flatMap(({ field, generationField = field }) => [field, generationField]);
-  const properties = new Set(fields.map((name) => `*.mappings.properties.${name.split('.')[0]}`));
-  const query = { flat_settings: 'true', filter_path: ['*.settings', '*.mappings._source', ...properties].join(',') };
+  const mappings = fields?.map((name) => `*.mappings.properties.${name.split('.')[0]}`) ?? ['*.mappings'];
+  const paths = new Set(['*.settings', '*.mappings._source', ...mappings]);
+  const query = { flat_settings: 'true', filter_path: [...paths].join(',') };
   const batches = await inParallel(inUrls(names.map((name) => ({ name }))), REQUESTS_IN_FLIGHT, async (batch) => {
     const { indices } = await lookUp(client, listOf(batch), signal);
     const described = await client.call({ path: [listOf(batch)], query }, DESCRIBED, signal);

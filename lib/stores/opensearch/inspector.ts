@@ -1,22 +1,17 @@
-import { fitsAnyTenant } from '../shared/key-shapes.js';
+import type { PooledContext } from './peers.js';
 import { sharedValues } from '../shared/ownership.js';
 import { asInspection } from '../shared/unverifiable.js';
-import type { Inspection, Inspector, StoreContext } from '../store.js';
+import type { Inspection, Inspector } from '../store.js';
 import { Client } from './client.js';
-import { unnamedIndexes } from './drift.js';
 import { Finder, ownValues, type SearchPosition } from './finder.js';
-import { locatorOf, type OpenSearchConfig } from './kind.js';
-import { type Position, Reader } from './reader.js';
-import { readings } from './selection.js';
+import { Reader } from './reader.js';
 
 const PAGE = 5000;
-const SAMPLE = 100;
 
-export function openSearchInspector(context: StoreContext<OpenSearchConfig>): Inspector {
-  const { name, config, links, tenantIds } = context;
+export function openSearchInspector(context: PooledContext): Inspector {
+  const { name, links } = context;
   const client = new Client(context, 'inspect');
-  const reader = new Reader(client, context);
-  const finder = new Finder(reader, context);
+  const finder = new Finder(new Reader(client, context), context);
 
   async function inspect(from: SearchPosition | undefined, signal: AbortSignal): Promise<Inspection> {
     const { documents, next } = await finder.page(ownValues(context), from, PAGE, signal);
@@ -39,18 +34,7 @@ export function openSearchInspector(context: StoreContext<OpenSearchConfig>): In
       return { count: documents.filter(({ verdict }) => verdict !== 'not-theirs').length, next };
     },
 
-    async probe(cursor, signal) {
-      const query = { exists: { field: config.field } };
-      // The first few documents nearly always settle it.
-      const page = await reader.page(() => query, cursor as Position | undefined, cursor ? PAGE : SAMPLE, signal);
-      if ('why' in page) return { status: 'unproven' };
-      const fits = fitsAnyTenant(locatorOf(config), tenantIds);
-      const values = page.found.flatMap((found) => readings(found).flat());
-      if (values.some((value) => fits(String(value)))) return { status: 'proven' };
-      return page.next ? { status: 'unfinished', next: page.next } : { status: 'unproven' };
-    },
-
-    drift: (signal) => unnamedIndexes(client, context, signal),
+    drift: async () => [],
     close: async () => client.close(),
   };
 }

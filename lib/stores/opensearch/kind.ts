@@ -20,19 +20,26 @@ import {
   secretOf,
   secretStatements,
 } from '../shared/secret-grant.js';
-import { parseTemplate } from '../shared/template.js';
+import { policyPattern } from '../shared/policy-pattern.js';
+import { linkIn, mapTemplate, parseTemplate } from '../shared/template.js';
 import { endpointOf, SERVERLESS } from './endpoint.js';
-import { matches } from './names.js';
+import { isMetadata } from './mapping.js';
+import { isIndexName, isSystemIndex, matches } from './names.js';
 
 export interface OpenSearchConfig extends CommonConfig {
   readonly kind: 'opensearch';
   readonly url: string;
-  /** Indexes, aliases, data streams or patterns, separated by commas. One that starts with `-` is left out. */
+  /**
+   * Indexes, aliases, data streams or patterns, separated by commas. One that starts with `-` is left out.
+   * Without `field`, the name of one tenant's own index, such as `docs-{tenant}`.
+   */
   readonly index: string;
-  /** A keyword or integer field, or a subfield such as `tenant_id.keyword`. */
-  readonly field: string;
+  /** A keyword or integer field, a subfield such as `tenant_id.keyword`, `_routing` or `_id`. */
+  readonly field?: string;
   /** What `field` equals. By default `{tenant}`. */
   readonly value?: string;
+  /** Instead of `value`: what is taken out of `field`. The document stays. */
+  readonly member?: string;
   readonly generationField?: string;
   /** Holds the eraser's `username` and `password`. */
   readonly secret?: string;
@@ -40,6 +47,13 @@ export interface OpenSearchConfig extends CommonConfig {
   readonly auth?: 'iam';
   /** The name of the Amazon OpenSearch Service domain, where `url` does not show it. */
   readonly domain?: string;
+}
+
+/** Its indexes hold the documents of many tenants. */
+export type PooledConfig = OpenSearchConfig & { readonly field: string };
+
+export function isPooled(config: OpenSearchConfig): config is PooledConfig {
+  return config.field !== undefined;
 }
 
 // No message repeats the URL, which may hold a password.
@@ -59,10 +73,23 @@ export function indexPatterns(index: string): { readonly included: string[]; rea
   };
 }
 
+/** For `docs-{tenant}`. With no wildcard in it, no id can make it name a second index. */
+function siloIndexProblem(index: string): string | undefined {
+  const parts = parseTemplate(index);
+  if (/[*,]/.test(index)) return "must be one whole name, with no * or comma, because the tenant's index is dropped";
+  if (linkIn(index)) return 'takes no link, because a value of any row could then drop an index; use {alias.NAME}';
+  if (/[A-Z]/.test(mapTemplate(index, String, () => '')) || parts.some((part) => 'fold' in part && part.fold === 'upper')) {
+    return "must be in lower case, as every index's name is; write {tenant|lower} if ids have capitals";
+  }
+  const sample = mapTemplate(index, String, () => 'x');
+  if (sample.startsWith('.') || isSystemIndex(sample)) return "could name one of OpenSearch's own indexes; start it with other text";
+  return isIndexName(sample) ? undefined : 'has a character that no index can have in its name; remove it';
+}
+
 function indexProblem(index: string): string | undefined {
+  if (/[{}]/.test(index)) return siloIndexProblem(index);
   const { included, excluded } = indexPatterns(index);
   const names = [...included, ...excluded];
-  if (/[{}]/.test(index)) return 'takes no placeholder; write * in its place, and field picks out the tenant';
   if (index.includes(':')) return 'cannot reach into another cluster; give that cluster a resource of its own';
   if (included.length === 0) return 'only leaves indexes out; start it with those to search, as in docs-*,-docs-old';
   return names.every((name) => /^(?!\.\.?$)[^\s\\/?"<>|#_+-][^\s\\/?"<>|#]*$/.test(name))
@@ -86,19 +113,42 @@ const fieldName = z
   .regex(/^[^.,*\\]+(\.[^.,*\\]+)*$/, 'must be the name of one field, such as tenant_id or tenant.id');
 
 export function locatorOf(config: OpenSearchConfig): Locator {
-  const space = `opensearch:${endpointOf(config).origin}:${config.field}`;
-  const names = config.index.split(',').map((name) => name.trim());
-  const parts = names.filter((name) => !name.startsWith('-'));
-  return { field: 'value', template: config.value ?? '{tenant}', match: 'exact', space, parts };
+  const { index, field, value = '{tenant}', member } = config;
+  const cluster = `opensearch:${endpointOf(config).origin}`;
+  if (!field) return { field: 'index', template: index, match: 'exact', space: cluster, ranges: true };
+  const located = member ? { field: 'member', template: member } : { field: 'value', template: value };
+  return { ...located, match: 'exact', space: `${cluster}:${field}`, parts: indexPatterns(index).included, ranges: true };
+}
+
+function locatorProblems(config: OpenSearchConfig): ConfigProblem[] {
+  const { index, field, value, member, generationField } = config;
+  const isTemplate = /[{}]/.test(index);
+  const { template, field: located } = locatorOf(config);
+  const hasRange = parseTemplate(template).some(({ type }) => type === 'range');
+  const checks: [unknown, string, string][] = [
+    [!field && !isTemplate, 'field', 'is missing. Name the field that holds the tenant, or for an index of its own, put {tenant} in index'],
+    [field && isTemplate, 'index', "takes no placeholder beside field. Remove field to drop the tenant's own index, or write * in its place"],
+    ...Object.entries({ value, member, generationField }).map(([name, given]): [unknown, string, string] => [
+      !field && isTemplate && given,
+      name,
+      "has no meaning for a tenant's own index, which is dropped whole. Remove it",
+    ]),
+    [field && member && value, 'member', 'cannot be used with value. Make two resources'],
+    [field && member && generationField, 'generationField', 'cannot be used with member. Put {generation} in member'],
+    [field && member && isMetadata(field), 'member', `cannot be taken out of ${field}. Name a field of the document`],
+    [field && generationField === field, 'generationField', 'must differ from field. Or put {generation} in value'],
+    [hasRange && linkIn(template), located, 'cannot have both a range and a link. Give each shard a resource'],
+  ];
+  return checks.flatMap(([isWrong, field, message]) => (isWrong ? [{ field, message }] : []));
 }
 
 function problems(config: OpenSearchConfig): ConfigProblem[] {
-  const { secret, verifySecret, auth, field, generationField } = config;
+  const { secret, verifySecret, auth } = config;
   const { domain, isServerless, isExposed } = endpointOf(config);
   if (isServerless) {
     return [{ field: 'url', message: `is a collection, and ${SERVERLESS}. Erase it with a resource of kind lambda` }];
   }
-  const found: ConfigProblem[] = [];
+  const found = locatorProblems(config);
   if (auth && (secret || verifySecret)) {
     found.push({ field: 'auth', message: 'cannot be used with secret or verifySecret. Keep one way to sign in' });
   } else if (Boolean(secret) !== Boolean(verifySecret)) {
@@ -112,9 +162,6 @@ function problems(config: OpenSearchConfig): ConfigProblem[] {
   }
   if (isExposed && (auth || secret)) {
     found.push({ field: 'url', message: 'would send credentials unencrypted. Start it with https://' });
-  }
-  if (generationField === field) {
-    found.push({ field: 'generationField', message: 'must differ from field. Or put {generation} in value' });
   }
   return found;
 }
@@ -134,7 +181,11 @@ function statements(config: OpenSearchConfig, request: GrantRequest): Statement[
   const arn = `${arnPrefix('es', request, region)}:domain/${domain}`;
   // Searches and refreshes are sent as GET, so the verifier needs no method that can write.
   const read = { actions: ['es:ESHttpGet'], resources: [`${arn}/*`] };
-  return access === 'erase' ? [read, { actions: ['es:ESHttpPost'], resources: [`${arn}/*/_bulk`] }] : [read];
+  if (access === 'inspect') return [read];
+  if (isPooled(config)) return [read, { actions: ['es:ESHttpPost'], resources: [`${arn}/*/_bulk`] }];
+  const name = policyPattern(config.index, request.subject);
+  const paths = [name, `_data_stream/${name}`, `*/_alias/${name}`];
+  return [read, { actions: ['es:ESHttpDelete'], resources: paths.map((path) => `${arn}/${path}`) }];
 }
 
 export const openSearchKind: Kind<OpenSearchConfig> = {
@@ -142,8 +193,9 @@ export const openSearchKind: Kind<OpenSearchConfig> = {
     kind: z.literal('opensearch'),
     url: checkedBy(urlProblem),
     index: checkedBy(indexProblem),
-    field: fieldName,
+    field: fieldName.optional(),
     value: textField.optional(),
+    member: textField.optional(),
     generationField: fieldName.optional(),
     secret: secretField.optional(),
     verifySecret: secretField.optional(),
@@ -157,8 +209,9 @@ export const openSearchKind: Kind<OpenSearchConfig> = {
   descriptions: {
     ...SECRET_DESCRIPTIONS,
     url: 'Scheme, host and port, without credentials.',
-    index: 'Indexes, aliases, data streams or patterns, separated by commas.',
-    field: 'The keyword or integer field that names the tenant, or holds the values of a link.',
+    index: "Indexes, aliases, data streams or patterns, separated by commas. Or, with no field, the tenant's own index, such as docs-{tenant}, which is dropped.",
+    field: 'The keyword or integer field that names the tenant, or holds the values of a link. It may be _routing or _id.',
+    member: `What is taken out of the field, instead of value. The document stays. ${TEMPLATE_HELP}`,
     value: `What the field equals; by default {tenant}. ${TEMPLATE_HELP}`,
     generationField: "The field that must also hold the job's generation.",
     auth: 'Signs in with IAM instead of secrets.',
@@ -167,29 +220,36 @@ export const openSearchKind: Kind<OpenSearchConfig> = {
   tokenForms: { ...SECRET_TOKEN_FORMS, url: 'https://' },
   defaultRate: 2000,
   problems,
-  locators: (config) => [locatorOf(config)],
+  locators: (config) => (config.field || /[{}]/.test(config.index) ? [locatorOf(config)] : []),
+  removesMember: ({ member }) => member !== undefined,
+  scanScope: (config) => ({ origin: endpointOf(config).origin }),
+  idFields: (config) => (config.field && !isMetadata(config.field) ? [{ name: config.field.replace(/\.(keyword|raw)$/, ''), template: locatorOf(config).template }] : []),
   statesGeneration: ({ generationField }) => generationField !== undefined,
   isInStore: (_config, { parts = [] }, store) => parts.some((part) => matches(`opensearch:${part}`, store)),
   identity(config) {
-    const { url, index, field, generationField } = config;
+    const { url, index, field, member, generationField } = config;
     return {
       host: new URL(url).host,
-      index,
+      index: field && index,
       field,
       template: parseTemplate(locatorOf(config).template),
       generationField,
+      ...(member && { removes: 'member' }),
     };
   },
   backups,
   places(config) {
-    const { url, index, field, region, roleArn, verifyRoleArn } = config;
-    const location = `${url.replace(/\/$/, '')}/${index} where ${field} is ${locatorOf(config).template}`;
+    const { url, index, field, member, region, roleArn, verifyRoleArn } = config;
+    const test = field ? ` where ${field} ${member ? 'has the member' : 'is'} ${locatorOf(config).template}` : '';
+    const location = `${url.replace(/\/$/, '')}/${index}${test}`;
     return [{ location, region, roleArn, verifyRoleArn }];
   },
   statements,
-  isolation: () => ({
-    enforcedBy: 'query',
-    detail:
-      "IAM cannot narrow this to a tenant. Each delete is conditional on the version that was seen to be the tenant's alone.",
-  }),
+  isolation({ field, auth }) {
+    if (!field && auth) return { enforcedBy: 'iam', detail: "The session may delete only the tenant's own index." };
+    const detail = field
+      ? "IAM cannot narrow this to a tenant. Each delete is conditional on the version that was seen to be the tenant's alone."
+      : "IAM cannot narrow a password to a tenant. The eraser drops only the tenant's own index, by its whole name.";
+    return { enforcedBy: 'query', detail };
+  },
 };

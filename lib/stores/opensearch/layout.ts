@@ -2,17 +2,16 @@ import { Fault } from '../../core/errors.js';
 import { inParallel } from '../../core/in-parallel.js';
 import type { KeyShape } from '../shared/key-shapes.js';
 import { canConflict } from '../shared/ownership.js';
-import { linkIn, parseTemplate, render } from '../shared/template.js';
-import type { StoreContext } from '../store.js';
+import { linkIn, parseTemplate, render, shardsOf } from '../shared/template.js';
 import type { Client } from './client.js';
 import { endpointOf } from './endpoint.js';
 import { coldIndexes, describe, type Index, labelOf, resolve, wouldCover } from './indexes.js';
-import { locatorOf, type OpenSearchConfig } from './kind.js';
-import { exactFieldNear, fieldOf, hasDocValues, inexactness, isInSource } from './mapping.js';
+import { locatorOf, type PooledConfig } from './kind.js';
+import { exactFieldNear, type Field, fieldOf, hasDocValues, inexactness, isInSource, isMetadata, keepsWholeSource } from './mapping.js';
 import { inUrls } from './names.js';
+import { type PooledContext, poolsOnCluster } from './peers.js';
 import { refresh, search } from './search.js';
 
-type Context = StoreContext<OpenSearchConfig>;
 
 /** Where a hit shows what a field holds. */
 export interface FieldAccess {
@@ -28,10 +27,11 @@ export type Owner = FieldAccess & KeyShape & { readonly holdsOnlyIds: boolean };
 /** Where a hit shows whose it is. Indexes are searched together only if they agree on it. */
 export interface Shape extends FieldAccess {
   readonly generationPath?: string;
+  readonly nestedPath?: string;
   /** These two decide which of a link's values can be searched for. */
   readonly type?: string;
   readonly ignoreAbove?: number;
-  /** For a link or an alias: the locators of every resource in the index, which may give a hit to another tenant. */
+  /** The locators of the index's resources, if they may give a hit to another tenant. */
   readonly owners: readonly Owner[];
 }
 
@@ -52,10 +52,6 @@ export function isUnreadable({ isClosed, settings }: Index): boolean {
   return isClosed || settings['index.blocks.read'] === 'true';
 }
 
-export function peersOnCluster({ config, peers }: Context): [string, OpenSearchConfig][] {
-  return Object.entries(peers).filter(([, peer]) => endpointOf(peer).origin === endpointOf(config).origin);
-}
-
 function readOnlyReason({ settings }: Index, isManaged: boolean): string | undefined {
   // Elsewhere, `warm` is only a label that someone gave to nodes.
   if (isManaged && settings['index.routing.allocation.require.box_type'] === 'warm') {
@@ -72,22 +68,29 @@ function accessTo(name: string, { mappings }: Index): FieldAccess {
   const path = field?.path ?? field?.sourcePath ?? name;
   return {
     field: name,
-    sourcePath: isInSource(mappings, path) ? path : undefined,
+    sourcePath: !isMetadata(name) && isInSource(mappings, path) ? path : undefined,
     hasDocValues: field !== undefined && hasDocValues(field),
   };
 }
 
-function ownerIn(index: Index, peer: OpenSearchConfig, { field }: OpenSearchConfig): Owner {
+function ownerIn(index: Index, peer: PooledConfig, { field }: PooledConfig): Owner {
   const { template, match } = locatorOf(peer);
   const holdsOnlyIds = peer.field !== field && parseTemplate(template).length === 1;
   return { ...accessTo(peer.field, index), template, match, holdsOnlyIds };
 }
 
+/** A link, an alias, a routing or a nested field may lead to a document that a plain field gives to another tenant. */
+function outranks(peer: PooledConfig, { nestedPath }: Field, config: PooledConfig): boolean {
+  if (canConflict(locatorOf(config))) return true;
+  const isIndirect = nestedPath !== undefined || isMetadata(config.field);
+  return isIndirect && peer.field !== config.field && !isMetadata(peer.field);
+}
+
 /** Undefined if the index does not map the tenant field. */
 function shapeOf(
   index: Index,
-  owners: readonly OpenSearchConfig[],
-  { config, subject }: Context,
+  owners: readonly PooledConfig[],
+  { config, subject }: PooledContext,
 ): Shape | Obstacle | undefined {
   const { mappings } = index;
   const name = labelOf(index, config);
@@ -96,7 +99,8 @@ function shapeOf(
   if (!field) return undefined;
 
   const { template } = locatorOf(config);
-  const value = linkIn(template) ? undefined : render(template, subject);
+  const values = linkIn(template) ? [undefined] : shardsOf(template).map((shard) => render(shard, subject));
+  const value = values.find((each) => inexactness(field, each)) ?? values[0];
   const flaw = inexactness(field, value);
   if (flaw) {
     const better = exactFieldNear(mappings, field.path ?? field.sourcePath, value);
@@ -104,8 +108,11 @@ function shapeOf(
     return { why: `${config.field} in ${name} ${flaw}. ${fix}.` };
   }
   const access = accessTo(config.field, index);
-  if (!access.sourcePath && !access.hasDocValues) {
+  if (!access.sourcePath && !access.hasDocValues && !isMetadata(config.field)) {
     return { why: `${name} keeps ${config.field} in neither _source nor doc values. Reindex with one of them.` };
+  }
+  if (config.member && !keepsWholeSource(mappings)) {
+    return { why: `${name} leaves fields out of _source, so taking a member out of a document would lose them. Reindex with all of _source.` };
   }
   const { generationField } = config;
   const generation = generationField ? fieldOf(mappings, generationField) : undefined;
@@ -116,19 +123,22 @@ function shapeOf(
   return {
     ...access,
     generationPath,
+    nestedPath: field.nestedPath,
     ...(value === undefined && { type: field.type, ignoreAbove: field.ignore_above }),
-    owners: owners.map((peer) => ownerIn(index, peer, config)),
+    owners: owners.filter((peer) => outranks(peer, field, config)).map((peer) => ownerIn(index, peer, config)),
   };
 }
 
 /** The resources that could give one of this resource's documents to another tenant, with their indexes. */
 async function possibleOwners(
   client: Client,
-  context: Context,
+  context: PooledContext,
   signal: AbortSignal,
-): Promise<{ readonly peer: OpenSearchConfig; readonly names: ReadonlySet<string> }[]> {
-  if (!canConflict(locatorOf(context.config))) return [];
-  const peers = peersOnCluster(context).map(([, peer]) => peer);
+): Promise<{ readonly peer: PooledConfig; readonly names: ReadonlySet<string> }[]> {
+  const { config } = context;
+  const mayBeIndirect = canConflict(locatorOf(config)) || isMetadata(config.field) || config.field.includes('.');
+  if (config.member || !mayBeIndirect) return [];
+  const peers = poolsOnCluster(context).flatMap(([, peer]) => (peer.member ? [] : [peer]));
   return inParallel(peers, 1, async (peer) => ({
     peer,
     names: new Set((await resolve(client, peer.index, signal)).names),
@@ -138,14 +148,14 @@ async function possibleOwners(
 /** The catalog cannot see where aliases and patterns meet. */
 async function retainedElsewhere(
   client: Client,
-  context: Context,
+  context: PooledContext,
   names: readonly string[],
   signal: AbortSignal,
 ): Promise<Obstacle | undefined> {
   const { config } = context;
-  for (const [resource, peer] of peersOnCluster(context)) {
+  for (const [resource, peer] of poolsOnCluster(context)) {
     const hasLink = [peer, config].some((each) => linkIn(locatorOf(each).template));
-    const isProvenApart = !hasLink && peer.index === config.index && peer.field === config.field;
+    const isProvenApart = !hasLink && !config.member && peer.index === config.index && peer.field === config.field;
     if (!peer.retain || peer.retain.for === config.retain?.for || isProvenApart) continue;
     if ((await resolve(client, peer.index, signal)).names.some((name) => names.includes(name))) {
       return { why: `${config.index} also reaches what ${resource} retains. Leave ${peer.index} out of index.` };
@@ -154,7 +164,7 @@ async function retainedElsewhere(
   return undefined;
 }
 
-export async function readLayout(client: Client, context: Context, signal: AbortSignal): Promise<Layout> {
+export async function readLayout(client: Client, context: PooledContext, signal: AbortSignal): Promise<Layout> {
   const { config } = context;
   const { names, unmatched } = await resolve(client, config.index, signal);
   const cold = await coldIndexes(client, signal);
@@ -173,7 +183,8 @@ export async function readLayout(client: Client, context: Context, signal: Abort
   const searchable: SearchableIndex[] = [];
   const unmapped: Index[] = [];
   const owners = await possibleOwners(client, context, signal);
-  for (const index of await describe(client, names, [config, ...owners.map(({ peer }) => peer)], signal)) {
+  const fields = [config.generationField ?? [], config.field, ...owners.map(({ peer }) => peer.field)].flat();
+  for (const index of await describe(client, names, fields, signal)) {
     const peers = owners.filter((owner) => owner.names.has(index.name)).map(({ peer }) => peer);
     const shape = shapeOf(index, peers, context);
     if (!shape) unmapped.push(index);

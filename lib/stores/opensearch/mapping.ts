@@ -20,7 +20,8 @@ export interface Field extends Property {
   readonly name: string;
   /** Where a document holds it. For a subfield, that is its parent's name. */
   readonly sourcePath: string;
-  readonly isNested: boolean;
+  /** The innermost nested object that it is in. */
+  readonly nestedPath?: string;
 }
 
 const LARGEST: Readonly<Record<string, bigint>> = {
@@ -36,19 +37,41 @@ const MAX_TERM_BYTES = 32_766;
 const PLAIN_INTEGER = /^(0|-?[1-9]\d*)$/;
 const ANY_NUMBER = /^\s*[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?\s*$/i;
 
+/** A hit has these beside its source, and every index can be searched by them. */
+export function isMetadata(name: string): name is '_id' | '_routing' {
+  return name === '_id' || name === '_routing';
+}
+
 export function fieldOf(mappings: Mappings, name: string): Field | undefined {
+  if (isMetadata(name)) return { name, type: 'keyword', doc_values: false, sourcePath: name };
   let at: Property = mappings;
-  let isNested = false;
+  let nestedPath: string | undefined;
   const path: string[] = [];
   for (const step of name.split('.')) {
     const children = at.properties ?? at.fields ?? {};
     const child = Object.hasOwn(children, step) && children[step];
     if (!child) return undefined;
+    if (at.type === 'nested') nestedPath = path.join('.');
     if (at.properties) path.push(step);
-    isNested ||= at.type === 'nested';
     at = child;
   }
-  return { ...at, name, sourcePath: path.join('.'), isNested };
+  return { ...at, name, sourcePath: path.join('.'), nestedPath };
+}
+
+/** The dotted names of the fields that hold values. Subfields are left out. */
+export function leavesOf({ properties = {} }: Pick<Property, 'properties'>): string[] {
+  return Object.entries(properties).flatMap(([name, child]) =>
+    child.properties ? leavesOf(child).map((leaf) => `${name}.${leaf}`) : [name],
+  );
+}
+
+/** A field in a nested object is searched only through a nested query. */
+export function queryIn({ nestedPath }: Pick<Field, 'nestedPath'>, query: object): object {
+  return nestedPath ? { nested: { path: nestedPath, query } } : query;
+}
+
+export function keepsWholeSource({ _source = {} }: Mappings): boolean {
+  return _source.enabled !== false && !_source.includes?.length && !_source.excludes?.length;
 }
 
 export function isInSource({ _source = {} }: Mappings, path: string): boolean {
@@ -61,7 +84,6 @@ export function isInSource({ _source = {} }: Mappings, path: string): boolean {
 /** Why a search of the field for `value` could miss the tenant's documents, or find another's. A link has no one value. */
 export function inexactness(field: Field, value: string | undefined): string | undefined {
   const { type = 'object', ignore_above: longest = Number.POSITIVE_INFINITY } = field;
-  if (field.isNested) return 'is inside a nested object, so it does not say whose the whole document is';
   if (field.index === false) return 'is not indexed';
   if (type === 'alias') return `is an alias of ${field.path}`;
   if (type === 'keyword') {
@@ -103,8 +125,8 @@ export function termsFor(
 }
 
 /** Asking for the doc values of a field that has none fails the search. */
-export function hasDocValues({ type = 'object', doc_values, isNested }: Field): boolean {
-  return (type === 'keyword' || Object.hasOwn(LARGEST, type)) && doc_values !== false && !isNested;
+export function hasDocValues({ type = 'object', doc_values, nestedPath }: Field): boolean {
+  return (type === 'keyword' || Object.hasOwn(LARGEST, type)) && doc_values !== false && !nestedPath;
 }
 
 /** The field that a document holds, or one of its subfields, if any of them can be searched exactly. */

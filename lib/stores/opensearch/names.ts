@@ -1,4 +1,16 @@
+import { createHash } from 'node:crypto';
 import { regExpLiteral, type Subject } from '../shared/template.js';
+
+/** OpenSearch's own, which even an administrator may be forbidden to read. */
+export function isSystemIndex(name: string): boolean {
+  return /^(\.(opensearch|opendistro|plugins|kibana|ql-|tasks)|security-auditlog-|top_queries-)/.test(name);
+}
+
+/** Whether OpenSearch allows an index of this name, which then has no wildcard, comma or date math in it. */
+export function isIndexName(name: string): boolean {
+  const isLegal = /^(?!\.\.?$)[^_+-]/.test(name) && !/[\s\\/*?"<>|,#:]/.test(name);
+  return isLegal && name === name.toLowerCase() && Buffer.byteLength(name) <= 255;
+}
 
 /** Only `*` is special. */
 export function matches(pattern: string, name: string): boolean {
@@ -11,7 +23,7 @@ export function familyOf(index: string): string {
 }
 
 /** One name for the indexes that are each named after their tenant, so that one entry of `ignoreDrift` serves all. */
-export function forAnyTenant(name: string, { tenantId, aliases }: Subject): string {
+function forAnyTenant(name: string, { tenantId, aliases }: Subject): string {
   const ids = [tenantId, ...Object.values(aliases)].sort((a, b) => b.length - a.length);
   // A name often has `_` or nothing where the id has punctuation.
   const spellings = ids.map((id) =>
@@ -21,6 +33,11 @@ export function forAnyTenant(name: string, { tenantId, aliases }: Subject): stri
       .join('[_.@|-]?'),
   );
   return name.replace(new RegExp(`(?<![a-z0-9])(${spellings.join('|')})(?![a-z0-9])`, 'gi'), '{tenant}');
+}
+
+/** A finding's name, after `opensearch:`. A catalog lists it in `ignoreDrift`, and an index's name may hold any tenant's id. */
+export function digestOf(index: string, subject: Subject): string {
+  return createHash('sha256').update(forAnyTenant(familyOf(index), subject)).digest('hex').slice(0, 12);
 }
 
 /** A request's first line may take 4 KB, query included. */

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { Fault } from '../../core/errors.js';
-import type { Client } from './client.js';
+import { parseExactly } from '../coverage/json-fields.js';
+import { type Client, parsed } from './client.js';
 import type { Index } from './indexes.js';
 import { listOf } from './names.js';
 
@@ -51,7 +52,8 @@ export async function search(
     ...(indexes.some(({ settings }) => settings['index.replication.type'] === 'SEGMENT') && { preference: '_primary' }),
   };
   const body = { _source: false, ...request, seq_no_primary_term: true, track_total_hits: false, timeout: '20s' };
-  const reply = await client.call({ path: [listOf(indexes), '_search'], query, body }, FOUND, signal);
+  const answer = await client.send({ path: [listOf(indexes), '_search'], query, body }, signal);
+  const reply = parsed(answer, FOUND, parseExactly);
   if (reply.timed_out) throw new Fault('timeout', 'The search timed out.');
   const { total, successful, failed } = reply._shards;
   if (failed > 0 || successful < total || total === 0) {

@@ -1,14 +1,17 @@
+import type { PooledContext } from './peers.js';
 import { type Generation, generationOf } from '../shared/generation.js';
 import { fitsAnyTenant } from '../shared/key-shapes.js';
 import { conflictMessage, fitsSubject, type ItemShape, itemConflictFinder } from '../shared/ownership.js';
-import type { StoreContext } from '../store.js';
 import { labelOf } from './indexes.js';
-import type { OpenSearchConfig } from './kind.js';
 import type { FieldAccess, Owner, Shape } from './layout.js';
+import { isMetadata } from './mapping.js';
 import type { Found } from './reader.js';
 
 /** A document that may be the tenant's and cannot be erased has a reason, with its fix. */
 export type Verdict = 'erasable' | 'not-theirs' | { readonly why: string };
+
+/** `own` are the tenant's values in its field. */
+export type Judged = Found & { readonly verdict: Verdict; readonly own: readonly string[] };
 
 /** A path may be spelt as nested objects, as keys with dots, or both, with arrays at any level. */
 function valuesAt(node: unknown, path: string): unknown[] {
@@ -23,23 +26,23 @@ function valuesAt(node: unknown, path: string): unknown[] {
 
 /** A field as the document was written, and as it was indexed. Coercion and copy_to make them differ. */
 export function readings({ hit, index }: Found, { field, sourcePath }: FieldAccess = index.shape): unknown[][] {
+  if (isMetadata(field)) return hit[field] === undefined ? [] : [[hit[field]]];
   const written = sourcePath ? valuesAt(hit._source, sourcePath) : [];
   return [written, hit.fields?.[field] ?? []].filter((values) => values.length > 0);
 }
 
 /** Which documents are one tenant's. The query only nominates them; each is then judged by what it holds. */
 export class Selection {
-  private readonly context: StoreContext<OpenSearchConfig>;
+  private readonly context: PooledContext;
   private readonly conflictFinders = new WeakMap<Shape, (found: Found) => string | undefined>();
 
-  constructor(context: StoreContext<OpenSearchConfig>) {
+  constructor(context: PooledContext) {
     this.context = context;
   }
 
   /** `terms` are the values of the field that are the tenant's. */
-  judge(page: readonly Found[], terms: ReadonlySet<string>): (Found & { readonly verdict: Verdict })[] {
-    const rounded = new Set([...terms].map(Number));
-    const judged = page.map((found) => ({ ...found, verdict: this.verdict(found, terms, rounded) }));
+  judge(page: readonly Found[], terms: ReadonlySet<string>): Judged[] {
+    const judged = page.map((found) => ({ ...found, verdict: this.verdict(found, terms), own: readings(found).flat().map(String).filter((value) => terms.has(value)) }));
     const rivals = judged.map((found) => (found.verdict === 'not-theirs' ? undefined : this.rivalOf(found)));
     const count = rivals.filter(Boolean).length;
     return judged.map((found, position) => {
@@ -77,15 +80,11 @@ export class Selection {
     return { ...owner, keyOf };
   }
 
-  private verdict(found: Found, terms: ReadonlySet<string>, rounded: ReadonlySet<number>): Verdict {
+  private verdict(found: Found, terms: ReadonlySet<string>): Verdict {
     const { config } = this.context;
     const { hit, index } = found;
     const isIndexed = Boolean(hit.matched_queries?.length);
-    // Parsing rounds a number beyond 2^53. If it is the only value and the index matched it, it is still the tenant's.
-    const isTenants = (each: unknown, _: number, all: readonly unknown[]): boolean =>
-      typeof each === 'number' && Math.abs(each) > Number.MAX_SAFE_INTEGER
-        ? isIndexed && all.length === 1 && rounded.has(each)
-        : terms.has(String(each));
+    const isTenants = (each: unknown): boolean => terms.has(String(each));
     const lists = readings(found);
     if (!isIndexed && !lists.some((values) => values.some(isTenants))) return 'not-theirs';
 
@@ -94,9 +93,13 @@ export class Selection {
     const some = (rest: string): Verdict => ({
       why: `Some of the tenant's documents in ${labelOf(index, config)} ${rest}, then resume.`,
     });
-    if (lists.length === 0 || !lists.every((values) => values.every(isTenants))) {
+    if (config.member) {
+      if (!valuesAt(hit._source, index.shape.sourcePath ?? config.field).some(isTenants)) {
+        return some(`list it in ${config.field} by copy_to, or in another spelling. Name the field that _source has, or correct them`);
+      }
+    } else if (lists.length === 0 || !lists.every((values) => values.every(isTenants))) {
       return some(
-        `may also be another's: ${config.field} holds a second value, or another spelling. Take the tenant out of them, or delete them`,
+        `may also be another's: ${config.field} holds a second value, or another spelling. Add a resource with member, or take the tenant out of them`,
       );
     }
     if (generation === 'unknown') {
@@ -104,7 +107,7 @@ export class Selection {
         `have no generation number in ${config.generationField}, so they may be another generation's. Set it`,
       );
     }
-    return index.readOnly ? some(`cannot be deleted, because it ${index.readOnly}`) : 'erasable';
+    return index.readOnly ? some(`cannot be ${config.member ? 'changed' : 'deleted'}, because it ${index.readOnly}`) : 'erasable';
   }
 
   private generationOf({ hit, index }: Found): Generation {

@@ -2,7 +2,6 @@ import type { JsonObject } from '../../core/json.js';
 import type { Coverage, Search } from '../coverage/coverage.js';
 import { inTurn } from '../coverage/in-turn.js';
 import type { Field, Item, ItemSource, PageRequest, Place, Rule } from '../coverage/items.js';
-import { jsonFields, parseExactly } from '../coverage/json-fields.js';
 import { isNamedFor } from '../coverage/names.js';
 import { scanItems } from '../coverage/scan.js';
 import type { StoreContext } from '../store.js';
@@ -29,16 +28,6 @@ function ruleOf(resource: string, config: RedisConfig): Rule {
   return { resource, tests: [{ on: 'key', template, match }] };
 }
 
-/** JSON is taken apart, because a common id counts only under a name. */
-function fieldsIn(name: string, text: string): Field[] {
-  if (!/^[[{]/.test(text)) return [[name, text]];
-  try {
-    return jsonFields(parseExactly(text), name);
-  } catch {
-    return [[name, text]];
-  }
-}
-
 /** A string that was cut short may end in the start of a longer id. */
 function textOf(value: Buffer, isString: boolean): string {
   const text = value.toString();
@@ -48,15 +37,12 @@ function textOf(value: Buffer, isString: boolean): string {
 
 /** `names` are what the search calls its ids. A set such as `active:tenants` is named for its members. */
 function fieldsOf(key: string, { members, values }: Part, names: readonly string[]): Field[] {
-  const texts = members.map(String);
   const isNamed = isNamedFor(key, names);
+  // A hash's own `key` or `member` must not be taken for those that rules test.
+  const nameFor = (field: string): string => (field === 'key' || field === 'member' ? `the field ${field}` : field);
   return [
-    ...texts.flatMap((text) => fieldsIn('member', text)),
-    ...(isNamed ? texts.map((text): Field => [key, text]) : []),
-    ...values.flatMap(([field, value]) =>
-      // The dot keeps a hash's own `key` or `member` apart from those that rules test.
-      fieldsIn(field ? `value.${field}` : isNamed ? `${key}.` : 'value', textOf(value, !field)),
-    ),
+    ...['member', ...(isNamed ? [nameFor(key)] : [])].flatMap((on) => members.map((each): Field => [on, String(each)])),
+    ...values.map(([field, value]): Field => [nameFor(String(field ?? (isNamed ? key : 'value'))), textOf(value, !field)]),
   ];
 }
 

@@ -1,0 +1,166 @@
+import type { JsonObject } from '../../../core/json.js';
+import type { Field, Item, ItemSource, Place, Rule } from '../../coverage/items.js';
+import { jsonFields } from '../../coverage/json-fields.js';
+import { generalised } from '../../coverage/shapes.js';
+import { Client } from '../client.js';
+import { describe, type Index, resolve } from '../indexes.js';
+import { indexPatterns, locatorOf, type PooledConfig } from '../kind.js';
+import { isUnreadable } from '../layout.js';
+import { exactFieldNear, fieldOf, hasDocValues, isInSource, isMetadata, leavesOf, type Mappings } from '../mapping.js';
+import { hitsAfter } from '../pages.js';
+import { type Context, poolsOnCluster } from '../peers.js';
+import type { Hit } from '../search.js';
+import { resourceLike } from './suggestion.js';
+
+/** Within `index` and after a sequence number, or without one, past it. `size` follows the size of its documents. */
+type Position = { readonly index: string; readonly seqNo?: number; readonly size?: number };
+
+/** A catalogued index. `label` is the catalog's own text for it, which stays the same as indexes roll over. */
+interface Catalogued {
+  readonly label: string;
+  readonly resources: Map<string, PooledConfig>;
+}
+
+/** Stands for the value in the name of a document that has none. No tenant's id can start so. */
+const NO_VALUE = '_id=';
+const FIRST_PAGE = 100;
+const LARGEST_PAGE = 2000;
+const CHARACTERS_PER_PAGE = 4_000_000;
+const HOLD_NO_IDS = ['knn_vector', 'binary'];
+
+async function cataloguedIndexes(client: Client, context: Context, signal: AbortSignal): Promise<Map<string, Catalogued>> {
+  const indexes = new Map<string, Catalogued>();
+  for (const [resource, config] of poolsOnCluster(context)) {
+    const { included, excluded } = indexPatterns(config.index);
+    for (const label of included) {
+      for (const name of (await resolve(client, [label, ...excluded].join(',-'), signal)).names) {
+        const known = indexes.get(name) ?? { label, resources: new Map() };
+        indexes.set(name, known);
+        known.resources.set(resource, config);
+      }
+    }
+  }
+  return indexes;
+}
+
+/** All of the source that can hold an id, and the doc values of the tenant's fields and of what the source lacks. */
+function requestFor({ mappings, settings }: Index, configs: readonly PooledConfig[]): { readonly query: object } {
+  const leaves = leavesOf(mappings);
+  const excludes = leaves.filter((name) => HOLD_NO_IDS.includes(fieldOf(mappings, name)?.type ?? ''));
+  const unkept = leaves
+    .filter((name) => !isInSource(mappings, name))
+    .map((name) => exactFieldNear(mappings, name, undefined)?.name ?? name);
+  const wanted = new Set([...configs.map(({ field }) => field), ...unkept]);
+  const docvalue_fields = [...wanted]
+    .filter((name) => [fieldOf(mappings, name)].some((field) => field && hasDocValues(field)))
+    .slice(0, Number(settings['index.max_docvalue_fields_search'] ?? 100));
+  const request = { _source: mappings._source?.enabled !== false && { excludes }, docvalue_fields };
+  return { ...request, query: { match_all: {} } };
+}
+
+/** A resource may name a subfield, such as `tenant_id.keyword`, which the source holds under its parent's name. */
+function fieldsOf(hit: Hit, subfields: ReadonlyMap<string, string>): Field[] {
+  const written = jsonFields(hit._source);
+  const renamed = [...subfields].flatMap(([name, path]) =>
+    written.flatMap(([on, text]): Field[] => (on === path ? [[name, text]] : [])),
+  );
+  const known = [...renamed, ...written];
+  const indexed = jsonFields(hit.fields).filter(([name, text]) => !known.some(([on, each]) => on === name && each === text));
+  // The names of the top fields are kept too, since an application may make a field for each tenant.
+  const names = Object.keys(hit._source ?? {}).map((name): Field => ['_source', name]);
+  return [...known, ...indexed, ...names];
+}
+
+function ruleOf(resource: string, config: PooledConfig, appliesTo: (item: Item) => boolean): Rule {
+  const test = { on: config.field, template: locatorOf(config).template };
+  return config.member
+    ? { resource, tests: [], member: test, appliesTo }
+    : { resource, tests: [{ ...test, match: 'exact' }], generationField: config.generationField, appliesTo };
+}
+
+function partsOf({ key }: Item): { readonly label: string; readonly value: string } {
+  const at = key.indexOf(':');
+  return { label: key.slice(0, at), value: key.slice(at + 1) };
+}
+
+/** The documents of the catalogued indexes. `noTenantData` declares one as `INDEX:VALUE`, or else `INDEX:_id=ID`. */
+export function documentsOf(context: Context): ItemSource {
+  const client = new Client(context, 'inspect');
+  const homes = new WeakMap<Item, Catalogued>();
+  const owned = new WeakSet<Item>();
+  const mappingsByLabel = new Map<string, Mappings>();
+  let catalogued = new Map<string, Catalogued>();
+  let current: Index | undefined;
+
+  function itemsOf(hits: readonly Hit[], index: Index, home: Catalogued): Item[] {
+    const configs = [...home.resources.values()];
+    const named = configs.flatMap(({ field, generationField }) => [field, generationField ?? []].flat());
+    const paths = named.map((name) => [name, fieldOf(index.mappings, name)?.sourcePath ?? name] as const);
+    const subfields = new Map(paths.filter(([name, path]) => name !== path));
+    const ownerFields = configs.flatMap(({ field, member }) => (member ? [] : [field]));
+    return hits.map((hit) => {
+      const keys: Field[] = [['_id', hit._id], ...(hit._routing ? [['_routing', hit._routing] as const] : [])];
+      const fields = fieldsOf(hit, subfields);
+      const values = [...fields, ...keys].flatMap(([on, text]) => (text && ownerFields.includes(on) ? [text] : []));
+      const names = (values.length > 0 ? values : [NO_VALUE + hit._id]).flatMap((value) =>
+        [home.label, index.name].map((label) => `${label}:${value}`),
+      );
+      const key = names.find((name) => context.isDeclared(`opensearch:${name}`)) ?? (names[0] as string);
+      const item = { key, keys, fields };
+      homes.set(item, home);
+      if (values.length > 0) owned.add(item);
+      return item;
+    });
+  }
+
+  function suggest({ on, template, match, isMember, item }: Place): JsonObject | undefined {
+    if (match !== 'exact' || template.includes('*') || on === '_source') return undefined;
+    const { label } = partsOf(item);
+    const field = exactFieldNear(mappingsByLabel.get(label) ?? {}, on, undefined)?.name ?? on;
+    const isShared = !isMetadata(on) && (isMember || owned.has(item));
+    const locator = isShared ? { member: template } : { value: template === '{tenant}' ? undefined : template };
+    return resourceLike(context.config, { index: label, field, ...locator });
+  }
+
+  return {
+    store: 'opensearch',
+    noun: 'document',
+    notSearched: ['binary fields, and fields that an index keeps in neither _source nor doc values'],
+    nameOf(item) {
+      const { label, value } = partsOf(item);
+      return `${label}:${value.startsWith(NO_VALUE) ? `${NO_VALUE}*` : generalised(value).replace(/\*.*/s, '*')}`;
+    },
+    async rules(signal) {
+      catalogued = await cataloguedIndexes(client, context, signal);
+      return poolsOnCluster(context).map(([resource, config]) =>
+        ruleOf(resource, config, (item) => homes.get(item)?.resources.has(resource) ?? false),
+      );
+    },
+    async page(cursor, { limit }, signal) {
+      const { index: last = '', seqNo: after, size = FIRST_PAGE } = (cursor ?? {}) as Partial<Position>;
+      const isWithin = after !== undefined && catalogued.has(last);
+      const name = isWithin ? last : [...catalogued.keys()].sort().find((each) => each > last);
+      const home = catalogued.get(name ?? '');
+      if (!name || !home) return { items: [] };
+      try {
+        if (current?.name !== name) [current] = await describe(client, [name], undefined, signal);
+        // The resource itself is unverifiable while one of its indexes cannot be read.
+        if (!current || isUnreadable(current)) return { items: [], next: { index: name } };
+        mappingsByLabel.set(home.label, current.mappings);
+        const request = requestFor(current, [...home.resources.values()]);
+        const page = await hitsAfter(client, [current], request, isWithin ? after : undefined, Math.min(limit, size), signal);
+        const items = itemsOf(page.hits, current, home);
+        const characters = items.flatMap(({ fields = [] }) => fields).reduce((sum, [on, text]) => sum + on.length + text.length, 1);
+        const fitting = Math.min(LARGEST_PAGE, Math.ceil((CHARACTERS_PER_PAGE * items.length) / characters));
+        return { items, next: { index: name, ...(page.seqNo !== undefined && { seqNo: page.seqNo, size: fitting }) } };
+      } catch (error) {
+        // An index may have been deleted or closed, which the next attempt has to see.
+        current = undefined;
+        catalogued = await cataloguedIndexes(client, context, signal);
+        throw error;
+      }
+    },
+    suggest,
+    close: async () => client.close(),
+  };
+}
