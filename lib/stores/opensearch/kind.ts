@@ -21,7 +21,7 @@ import {
   secretStatements,
 } from '../shared/secret-grant.js';
 import { policyPattern } from '../shared/policy-pattern.js';
-import { linkIn, mapTemplate, parseTemplate } from '../shared/template.js';
+import { foldOf, linkIn, mapTemplate, parseTemplate } from '../shared/template.js';
 import { endpointOf, SERVERLESS } from './endpoint.js';
 import { isMetadata } from './mapping.js';
 import { isIndexName, isSystemIndex, matches } from './names.js';
@@ -78,7 +78,7 @@ function siloIndexProblem(index: string): string | undefined {
   const parts = parseTemplate(index);
   if (/[*,]/.test(index)) return "must be one whole name, with no * or comma, because the tenant's index is dropped";
   if (linkIn(index)) return 'takes no link, because a value of any row could then drop an index; use {alias.NAME}';
-  if (/[A-Z]/.test(mapTemplate(index, String, () => '')) || parts.some((part) => 'fold' in part && part.fold === 'upper')) {
+  if (/[A-Z]/.test(mapTemplate(index, String, () => '')) || parts.some((part) => foldOf(part) === 'upper')) {
     return "must be in lower case, as every index's name is; write {tenant|lower} if ids have capitals";
   }
   const sample = mapTemplate(index, String, () => 'x');
@@ -225,7 +225,8 @@ export const openSearchKind: Kind<OpenSearchConfig> = {
   scanScope: (config) => ({ origin: endpointOf(config).origin }),
   idFields: (config) => (config.field && !isMetadata(config.field) ? [{ name: config.field.replace(/\.(keyword|raw)$/, ''), template: locatorOf(config).template }] : []),
   statesGeneration: ({ generationField }) => generationField !== undefined,
-  isInStore: (_config, { parts = [] }, store) => parts.some((part) => matches(`opensearch:${part}`, store)),
+  isInStore: ({ field, index }, _test, store) =>
+    field !== undefined && indexPatterns(index).included.some((part) => matches(`opensearch:${part}`, store)),
   identity(config) {
     const { url, index, field, member, generationField } = config;
     return {

@@ -4,10 +4,11 @@ import { inTurn } from '../coverage/in-turn.js';
 import type { Field, Item, ItemSource, PageRequest, Place, Rule } from '../coverage/items.js';
 import { isNamedFor } from '../coverage/names.js';
 import { scanItems } from '../coverage/scan.js';
+import { written } from '../shared/template.js';
 import type { StoreContext } from '../store.js';
 import { LONGEST_STRING, type Part, readPart } from './contents.js';
 import { Database } from './database.js';
-import { locatorOf, type RedisConfig, storeOf } from './kind.js';
+import { keyTestOf, type RedisConfig, storeOf } from './kind.js';
 import { otherDatabases } from './other-databases.js';
 import { scanFor } from './search.js';
 import { type SweepPosition, sweep, type Visit, type Visited } from './sweep.js';
@@ -24,8 +25,9 @@ const BYTES_PER_READ = 1024;
 const LONGEST_ID = 128;
 
 function ruleOf(resource: string, config: RedisConfig): Rule {
-  const { template, match } = locatorOf(config);
-  return { resource, tests: [{ on: 'key', template, match }] };
+  const { template, match } = keyTestOf(config);
+  const member = config.member ? { on: 'member', template: config.member } : undefined;
+  return { resource, tests: [{ on: 'key', template, match }], member };
 }
 
 /** A string that was cut short may end in the start of a longer id. */
@@ -46,11 +48,14 @@ function fieldsOf(key: string, { members, values }: Part, names: readonly string
   ];
 }
 
-function suggestionFor(config: RedisConfig, { on, template, match }: Place): JsonObject | undefined {
+function suggestionFor(config: RedisConfig, { on, template, match, item }: Place): JsonObject | undefined {
   const { kind, url, secret, verifySecret, auth, user, verifyUser, replicationGroup, serverlessCache } = config;
   const connection = { kind, url, secret, verifySecret, auth, user, verifyUser, replicationGroup, serverlessCache };
-  if (on !== 'key' || template.includes('*')) return undefined;
-  return { ...connection, [match === 'exact' ? 'key' : 'prefix']: template };
+  if (template.includes('*')) return undefined;
+  if (on === 'key') return { ...connection, [match === 'exact' ? 'key' : 'prefix']: template };
+  const isMember = (on === 'member' || on === item.key) && item.fields?.some(([name]) => name === 'member');
+  const key = written({ type: 'literal', text: item.key });
+  return isMember && match === 'exact' ? { ...connection, key, member: template } : undefined;
 }
 
 function keysOf(context: Context, search: Search): ItemSource {

@@ -1,10 +1,22 @@
 import { Fault } from '../../core/errors.js';
 import { inParallel } from '../../core/in-parallel.js';
-import type { Inspector, StoreContext } from '../store.js';
-import { Database, type Position } from './database.js';
+import type { Cursor, Inspector, StoreContext } from '../store.js';
+import { Database } from './database.js';
 import type { RedisConfig } from './kind.js';
+import { Members } from './members.js';
 import { Selection } from './selection.js';
-import { NODES_AT_ONCE, NotPrimary, type Primary, replicationOf } from './topology.js';
+import { NODES_AT_ONCE, NotPrimary, type Primary, replicationOf, type Topology } from './topology.js';
+
+interface Counted {
+  readonly count: number;
+  readonly next?: Cursor;
+}
+
+/** Finds the tenant's keys, or its members. */
+interface Selector {
+  own(from: Cursor | undefined, limit: number, signal: AbortSignal): Promise<Counted & { readonly topology: Topology; readonly conflict?: string }>;
+  shared(from: Cursor | undefined, limit: number, signal: AbortSignal): Promise<Counted>;
+}
 
 const PAGE = 10_000;
 /** A replica acknowledges once a second. */
@@ -14,7 +26,8 @@ const REPLICA_POLL_MS = 250;
 export function redisInspector(context: StoreContext<RedisConfig>): Inspector {
   const { clock } = context;
   const database = new Database(context, 'inspect');
-  const selection = new Selection(context, database);
+  const { member } = context.config;
+  const selection: Selector = member ? new Members(context, database, member) : new Selection(context, database);
 
   /** Until then a replica may still serve the keys, and a failover would bring them back. */
   async function awaitReplicas(primary: Primary, signal: AbortSignal): Promise<void> {
@@ -31,8 +44,7 @@ export function redisInspector(context: StoreContext<RedisConfig>): Inspector {
   return {
     async inspect(cursor, signal) {
       try {
-        const from = cursor as Position | undefined;
-        const { topology, count, next, conflict } = await selection.own(from, PAGE, signal);
+        const { topology, count, next, conflict } = await selection.own(cursor, PAGE, signal);
         if (conflict) return { status: 'unverifiable', why: conflict };
         if (count > 0) return { status: 'present', count, next };
         if (next) return { status: 'unfinished', next };
@@ -46,7 +58,7 @@ export function redisInspector(context: StoreContext<RedisConfig>): Inspector {
       }
     },
 
-    countShared: (cursor, signal) => selection.shared(cursor as Position | undefined, PAGE, signal),
+    countShared: (cursor, signal) => selection.shared(cursor, PAGE, signal),
 
     drift: async () => [],
     close: async () => database.close(),

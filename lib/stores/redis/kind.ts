@@ -8,6 +8,7 @@ import {
   type ConfigProblem,
   commonFields,
   type GrantRequest,
+  type KeyTest,
   type Kind,
   type Locator,
   type Place,
@@ -21,7 +22,8 @@ import {
   secretOf,
   secretStatements,
 } from '../shared/secret-grant.js';
-import { parseTemplate } from '../shared/template.js';
+import { allOf } from '../shared/key-tests.js';
+import { isPlaceholder, parseTemplate } from '../shared/template.js';
 import { addressOf, nameOf, urlField } from './address.js';
 
 /** It has exactly one of `prefix` and `key`. */
@@ -31,6 +33,8 @@ export interface RedisConfig extends CommonConfig {
   readonly url: string;
   readonly prefix?: string;
   readonly key?: string;
+  /** What is removed from those keys, which stay: sets, sorted sets, hashes or lists. */
+  readonly member?: string;
   /** The PEM certificate of a private authority, trusted instead of the public ones. */
   readonly ca?: string;
   /** JSON with a `password` and, for an ACL user, a `username`. */
@@ -55,12 +59,18 @@ export function storeOf({ url }: RedisConfig, database: number = addressOf(url).
   return `redis:${nameOf(addressOf(url))}/${database}`;
 }
 
-export function locatorOf(config: RedisConfig): Locator {
+export function keyTestOf(config: RedisConfig): KeyTest {
   const { prefix, key = '' } = config;
-  const space = storeOf(config);
+  const common = { space: storeOf(config), ranges: true } as const;
   return prefix
-    ? { field: 'prefix', template: prefix, match: 'prefix', space }
-    : { field: 'key', template: key, match: 'exact', space };
+    ? { field: 'prefix', template: prefix, match: 'prefix', ...common }
+    : { field: 'key', template: key, match: 'exact', ...common };
+}
+
+function locatorOf(config: RedisConfig): Locator {
+  const key = keyTestOf(config);
+  if (!config.member) return key;
+  return allOf({ field: 'member', template: config.member, match: 'exact', space: `${key.space} members`, ranges: true }, key);
 }
 
 export interface IamLogin {
@@ -96,10 +106,13 @@ function iamProblems(config: RedisConfig): ConfigProblem[] {
 }
 
 function problems(config: RedisConfig): ConfigProblem[] {
-  const { url, prefix, key, ca, auth, secret, verifySecret } = config;
+  const { url, prefix, key, member, ca, auth, secret, verifySecret } = config;
   const found = iamProblems(config);
   if (!prefix && !key) found.push({ field: 'url', message: "needs prefix or key, to say which keys are a tenant's" });
   if (prefix && key) found.push({ field: 'key', message: 'cannot be used with prefix. Make two resources' });
+  if (member && !parseTemplate(member).some((part) => isPlaceholder(part) && part.type !== 'generation')) {
+    found.push({ field: 'member', message: 'has no {tenant} or {alias.NAME}, and no link; add one' });
+  }
   if (ca && !addressOf(url).tls) found.push({ field: 'ca', message: 'needs TLS. Start url with rediss://' });
   if (!auth && !secret !== !verifySecret) {
     const message = 'needs both secret, which erases, and verifySecret, which only reads; or neither';
@@ -109,10 +122,11 @@ function problems(config: RedisConfig): ConfigProblem[] {
 }
 
 function places(config: RedisConfig): Place[] {
-  const { url, prefix, key, region, roleArn, verifyRoleArn } = config;
+  const { url, prefix, key, member, region, roleArn, verifyRoleArn } = config;
   const address = addressOf(url);
   const server = `${address.tls ? 'rediss' : 'redis'}://${nameOf(address)}/${address.database}`;
-  const location = `${server} where the key ${prefix ? `begins with ${prefix}` : `is ${key}`}`;
+  const keys = `${server} where the key ${prefix ? `begins with ${prefix}` : `is ${key}`}`;
+  const location = member ? `the member ${member} in ${keys}` : keys;
   return [{ location, region, roleArn, verifyRoleArn }];
 }
 
@@ -138,6 +152,7 @@ export const redisKind: Kind<RedisConfig> = {
     url: urlField,
     prefix: textField.optional(),
     key: textField.optional(),
+    member: textField.optional(),
     ca: z
       .string()
       .regex(
@@ -159,6 +174,7 @@ export const redisKind: Kind<RedisConfig> = {
     url: 'rediss://HOST:PORT/DATABASE, or redis:// for no TLS, without credentials.',
     prefix: `What the tenant's keys begin with. ${TEMPLATE_HELP}`,
     key: `One whole key, instead of prefix. ${TEMPLATE_HELP}`,
+    member: `What is removed from those keys, which are shared sets, sorted sets, hashes or lists. ${TEMPLATE_HELP}`,
     ca: 'The PEM certificate of a private authority.',
     auth: 'Signs in with IAM instead of secrets.',
     user: "For auth: iam, the id of the eraser's ElastiCache user.",
@@ -170,18 +186,21 @@ export const redisKind: Kind<RedisConfig> = {
   defaultRate: undefined,
   problems,
   locators: (config) => (config.prefix || config.key ? [locatorOf(config)] : []),
-  isInStore: (_config, { space }, store) => space === store,
+  removesMember: ({ member }) => member !== undefined,
+  // A prefix of shared keys may hold declared ones too, so the driver tests each.
+  isInStore: ({ member, prefix }, { space }, store) => space === store && !(member && prefix),
   scanScope: (config) => ({ store: storeOf(config) }),
   identity(config) {
     const address = addressOf(config.url);
-    const { template, match } = locatorOf(config);
-    return { server: `${nameOf(address)}/${address.database}`, template: parseTemplate(template), match };
+    const { template, match } = keyTestOf(config);
+    const member = config.member && { member: parseTemplate(config.member) };
+    return { server: `${nameOf(address)}/${address.database}`, template: parseTemplate(template), match, ...member };
   },
   places,
   backups,
   statements,
   isolation: () => ({
     enforcedBy: 'query',
-    detail: "IAM cannot narrow this to a tenant. The eraser deletes, by name, only keys that fit the tenant's locator.",
+    detail: "IAM cannot narrow this to a tenant. The eraser deletes, by name, only keys or members that fit the tenant's locator.",
   }),
 };

@@ -3,7 +3,7 @@ import { readerOf } from '../coverage/reading.js';
 import { parseTemplate } from '../shared/template.js';
 import type { StoreContext } from '../store.js';
 import { Database, type Position } from './database.js';
-import { locatorOf, type RedisConfig, storeOf } from './kind.js';
+import { keyTestOf, type RedisConfig, storeOf } from './kind.js';
 import { scanFor } from './search.js';
 
 type Progress = {
@@ -22,8 +22,8 @@ export function otherDatabases(context: StoreContext<RedisConfig>): Coverage {
   const { config, peers, isDeclared } = context;
   const catalogued = new Set(Object.values(peers).map((peer) => storeOf(peer)));
   const shapes = Object.values(peers)
-    .filter((peer) => storeOf(peer) === storeOf(config))
-    .map(locatorOf)
+    .filter((peer) => !peer.member && storeOf(peer) === storeOf(config))
+    .map(keyTestOf)
     // A link with no text around it fits every key.
     .filter(({ template }) => parseTemplate(template).some(({ type }) => type !== 'link'))
     .map((locator) => ({ template: locator.template, read: readerOf(locator, context) }));

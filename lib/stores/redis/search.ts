@@ -1,8 +1,9 @@
 import { isUtf8 } from 'node:buffer';
-import type { Locator } from '../kind.js';
 import type { Values } from '../links.js';
 import { hasUtf8Form } from '../shared/claims.js';
-import { aroundLink, mapTemplate, render, type Subject } from '../shared/template.js';
+import type { KeyShape } from '../shared/key-shapes.js';
+import { fitsSubject, linkValueReader } from '../shared/ownership.js';
+import { aroundLink, mapTemplate, parseTemplate, render, type Subject, shardsOf, valueFor } from '../shared/template.js';
 import type { Connection } from './connection.js';
 
 /** Bytes only where it may not be UTF-8. Text is much cheaper to hold and to send. */
@@ -17,7 +18,7 @@ export type Search = (
 
 /** Keys examined by one SCAN, which keeps the server from its other clients meanwhile. */
 const SCAN_COUNT = 1000;
-const VALUES_PER_STEP = 500;
+const KEYS_PER_STEP = 500;
 /** What decoding puts in the place of bytes that are not UTF-8. */
 const REPLACEMENT_CHARACTER = '\uFFFD';
 
@@ -41,30 +42,41 @@ async function existing(connection: Connection, keys: readonly string[]): Promis
   return keys.filter((_, position) => replies[position]);
 }
 
-export function tenantsKeys({ template, match }: Locator, subject: Subject): Search {
-  const text = render(template, subject);
-  if (match === 'prefix') return scanFor(`${globLiteral(text)}*`);
-  return async (connection) => ['0', await existing(connection, [text])];
-}
-
-/** Finds each value's key. For a prefix it scans once, and finds the keys of every value, the tenant's or not. */
-export function linkedKeys(
-  { template, match }: Locator,
-  subject: Subject,
-  values: Values,
-  signal: AbortSignal,
-): Search {
-  const { before, after } = aroundLink(template, subject);
-  if (match === 'prefix') return scanFor(`${globLiteral(before)}*${globLiteral(after)}*`);
-  return async (connection, cursor) => {
-    // A cursor has a mark before its value, because the value may be `0`.
-    const page = await values.page(cursor === '0' ? undefined : cursor.slice(1), VALUES_PER_STEP, signal);
-    const keys = page.values.filter(hasUtf8Form).map((value) => before + value + after);
-    return [page.next === undefined ? '0' : `>${page.next}`, await existing(connection, keys)];
+/** Scans once for all the shards, and for all the values of a link, the tenant's or not. */
+function keysUnder(shape: KeyShape, subject: Subject): Search {
+  const glob = mapTemplate(shape.template, globLiteral, (part) =>
+    part.type === 'link' || part.type === 'range' ? '*' : globLiteral(valueFor(part, subject)),
+  );
+  const scan = scanFor(`${glob}*`);
+  if (!parseTemplate(shape.template).some(({ type }) => type === 'range')) return scan;
+  const fits = fitsSubject(shape, subject);
+  return async (...step) => {
+    const [next, keys] = await scan(...step);
+    return [next, keys.filter((key) => fits(String(key)))];
   };
 }
 
-/** Finds the keys that begin like the template for any tenant, and some that only a stricter test rules out. */
-export function keysLike(template: string): Search {
-  return scanFor(`${mapTemplate(template, globLiteral, () => '*')}*`);
+export function tenantsKeys(shape: KeyShape, subject: Subject): Search {
+  if (shape.match === 'prefix') return keysUnder(shape, subject);
+  const keys = [...new Set(shardsOf(shape.template).map((shard) => render(shard, subject)))];
+  return async (connection, cursor, count = KEYS_PER_STEP) => {
+    const end = Number(cursor) + count;
+    return [end < keys.length ? `${end}` : '0', await existing(connection, keys.slice(Number(cursor), end))];
+  };
+}
+
+/** Finds each value's key. For a prefix it finds those of other values too. */
+export function linkedKeys(shape: KeyShape, subject: Subject, values: Values, signal: AbortSignal): Search {
+  if (shape.match === 'prefix') return keysUnder(shape, subject);
+  const shards = shardsOf(shape.template).map((shard) => aroundLink(shard, subject));
+  const valueIn = linkValueReader(shape, subject);
+  return async (connection, cursor, count = KEYS_PER_STEP) => {
+    // A cursor has a mark before its value, because the value may be `0`.
+    const page = await values.page(cursor === '0' ? undefined : cursor.slice(1), Math.ceil(count / shards.length), signal);
+    const keys = page.values.filter(hasUtf8Form).flatMap((value) =>
+      // Beside a range, one key might be made from two values. It belongs to the one that it is read as.
+      shards.map(({ before, after }) => before + value + after).filter((key) => valueIn(key) === value),
+    );
+    return [page.next === undefined ? '0' : `>${page.next}`, await existing(connection, keys)];
+  };
 }

@@ -2,11 +2,11 @@ import type { Values } from '../links.js';
 import { Claims, type Way } from '../shared/claims.js';
 import type { StoreContext } from '../store.js';
 import type { Database, Position, Stretch } from './database.js';
-import { locatorOf, type RedisConfig } from './kind.js';
+import { keyTestOf, type RedisConfig } from './kind.js';
 import { type Key, linkedKeys, tenantsKeys } from './search.js';
 
 function wayOf(resource: string, config: RedisConfig): Way<Key> {
-  const { template, match, space } = locatorOf(config);
+  const { template, match, space } = keyTestOf(config);
   const isUnique = match === 'exact';
   // A key that is not UTF-8 may begin with a prefix, but equals no text.
   const keyOf = (key: Key): string | undefined => (isUnique && typeof key !== 'string' ? undefined : String(key));
@@ -30,6 +30,7 @@ export class Selection {
   constructor(context: StoreContext<RedisConfig>, database: Database) {
     const way = wayOf(context.name, context.config);
     const others = Object.entries(context.peers)
+      .filter(([, peer]) => !peer.member)
       .map(([name, peer]) => wayOf(name, peer))
       .filter(({ resource, space }) => resource !== way.resource && space === way.space);
     this.context = context;
@@ -65,7 +66,7 @@ export class Selection {
     signal: AbortSignal,
   ): Promise<{ readonly stretch: Stretch; readonly keys: Key[] }> {
     const { config, subject } = this.context;
-    const locator = locatorOf(config);
+    const locator = keyTestOf(config);
     const search = values ? linkedKeys(locator, subject, values, signal) : tenantsKeys(locator, subject);
     const stretch = await this.database.walk(search, from, wanted, signal);
     const hasOthers = values && locator.match === 'prefix';
