@@ -74,6 +74,8 @@ export interface ItemSource {
   readonly namesOnly?: true;
   /** For the certificate, such as `object bodies`. */
   readonly notSearched: readonly string[];
+  /** Names the findings about such items, after `STORE:`. By default, the fixed start of the key does. */
+  readonly nameOf?: (item: Item) => string;
   /** Those of every resource in the store. It is called once in each process. */
   rules(signal: AbortSignal): Promise<readonly Rule[]>;
   page(cursor: Cursor | undefined, request: PageRequest, signal: AbortSignal): Promise<ItemPage>;

@@ -47,7 +47,7 @@ class Scanner {
     this.fitters = rules.map((rule) => fitterOf(rule, context));
     this.tested = [...new Set(rules.flatMap(({ tests }) => tests.slice(0, 1).map(({ on }) => on)))];
     this.searcher = new Searcher(rules, context, search);
-    this.nameOf = shapeNamer(rules, context);
+    this.nameOf = source.nameOf ?? shapeNamer(rules, context);
     this.sought = search.ids.map(({ id }) => ({ id, find: tokenFinder(id) }));
   }
 

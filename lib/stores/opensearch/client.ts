@@ -46,7 +46,11 @@ function escaped(part: string): string {
 }
 
 /** A reply of another shape, such as a proxy's sign-in page, must never read as empty. */
-export function parsed<Shape>({ status, body }: Reply, shape: z.ZodType<Shape>, read: (json: string) => unknown = JSON.parse): Shape {
+export function parsed<Shape>(
+  { status, body }: Reply,
+  shape: z.ZodType<Shape>,
+  read: (json: string) => unknown = JSON.parse,
+): Shape {
   if (status >= 300) throw faultOf(status, body);
   try {
     return shape.parse(read(body));

@@ -1,4 +1,3 @@
-import type { PooledContext } from './peers.js';
 import { z } from 'zod';
 import { backoffMs } from '../../core/backoff.js';
 import { inBatches } from '../../core/batches.js';
@@ -10,6 +9,7 @@ import { Client } from './client.js';
 import { faultOf } from './faults.js';
 import { Finder, ownValues, type SearchPosition } from './finder.js';
 import { removalOf } from './member.js';
+import type { PooledContext } from './peers.js';
 import { Reader } from './reader.js';
 import type { Hit } from './search.js';
 

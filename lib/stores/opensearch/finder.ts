@@ -1,4 +1,3 @@
-import type { PooledContext } from './peers.js';
 import type { Values } from '../links.js';
 import { linkValueReader } from '../shared/ownership.js';
 import { linkIn, render, shardsOf } from '../shared/template.js';
@@ -7,9 +6,9 @@ import { Unverifiable } from '../store.js';
 import { locatorOf } from './kind.js';
 import type { Shape } from './layout.js';
 import { queryIn, termsFor } from './mapping.js';
+import type { PooledContext } from './peers.js';
 import type { Found, Page, Position, Reader } from './reader.js';
 import { type Judged, readings, Selection } from './selection.js';
-
 
 /** A link's values are searched for in batches. The documents with nothing indexed in the field are read once, last. */
 type LinkedPosition = BatchPosition<Position> & { readonly unindexed?: Position };
@@ -17,7 +16,7 @@ type LinkedPosition = BatchPosition<Position> & { readonly unindexed?: Position 
 export type SearchPosition = Position | LinkedPosition;
 
 export interface JudgedPage {
-  readonly documents: readonly (Judged)[];
+  readonly documents: readonly Judged[];
   readonly next?: SearchPosition;
 }
 
@@ -56,7 +55,9 @@ export class Finder {
 
   private async directPage(from: Position | undefined, limit: number, signal: AbortSignal): Promise<JudgedPage> {
     const terms = this.termsOf();
-    const queryFor = (shape: Shape): object => ({ bool: { should: [this.indexed(terms, shape), this.unindexed(shape)] } });
+    const queryFor = (shape: Shape): object => ({
+      bool: { should: [this.indexed(terms, shape), this.unindexed(shape)] },
+    });
     const { found, next } = await this.read(queryFor, from, limit, signal);
     return { documents: this.selection.judge(found, new Set(terms)), next };
   }

@@ -25,7 +25,12 @@ const REQUESTS_IN_FLIGHT = 4;
 
 /** What a name or a pattern stands for. */
 export interface Listing {
-  readonly indices: readonly { readonly name: string; readonly attributes: string[]; readonly aliases?: string[]; readonly data_stream?: string }[];
+  readonly indices: readonly {
+    readonly name: string;
+    readonly attributes: string[];
+    readonly aliases?: string[];
+    readonly data_stream?: string;
+  }[];
   readonly aliases: readonly { readonly name: string; readonly indices: string[] }[];
   readonly data_streams: readonly { readonly name: string; readonly backing_indices: string[] }[];
 }

@@ -1,9 +1,9 @@
-import type { PooledContext } from './peers.js';
 import { sharedValues } from '../shared/ownership.js';
 import { asInspection } from '../shared/unverifiable.js';
 import type { Inspection, Inspector } from '../store.js';
 import { Client } from './client.js';
 import { Finder, ownValues, type SearchPosition } from './finder.js';
+import type { PooledContext } from './peers.js';
 import { Reader } from './reader.js';
 
 const PAGE = 5000;

@@ -13,6 +13,7 @@ import {
   TEMPLATE_HELP,
   textField,
 } from '../kind.js';
+import { policyPattern } from '../shared/policy-pattern.js';
 import {
   SECRET_DESCRIPTIONS,
   SECRET_TOKEN_FORMS,
@@ -20,7 +21,6 @@ import {
   secretOf,
   secretStatements,
 } from '../shared/secret-grant.js';
-import { policyPattern } from '../shared/policy-pattern.js';
 import { foldOf, linkIn, mapTemplate, parseTemplate } from '../shared/template.js';
 import { endpointOf, SERVERLESS } from './endpoint.js';
 import { isMetadata } from './mapping.js';
@@ -82,7 +82,8 @@ function siloIndexProblem(index: string): string | undefined {
     return "must be in lower case, as every index's name is; write {tenant|lower} if ids have capitals";
   }
   const sample = mapTemplate(index, String, () => 'x');
-  if (sample.startsWith('.') || isSystemIndex(sample)) return "could name one of OpenSearch's own indexes; start it with other text";
+  if (sample.startsWith('.') || isSystemIndex(sample))
+    return "could name one of OpenSearch's own indexes; start it with other text";
   return isIndexName(sample) ? undefined : 'has a character that no index can have in its name; remove it';
 }
 
@@ -117,7 +118,13 @@ export function locatorOf(config: OpenSearchConfig): Locator {
   const cluster = `opensearch:${endpointOf(config).origin}`;
   if (!field) return { field: 'index', template: index, match: 'exact', space: cluster, ranges: true };
   const located = member ? { field: 'member', template: member } : { field: 'value', template: value };
-  return { ...located, match: 'exact', space: `${cluster}:${field}`, parts: indexPatterns(index).included, ranges: true };
+  return {
+    ...located,
+    match: 'exact',
+    space: `${cluster}:${field}`,
+    parts: indexPatterns(index).included,
+    ranges: true,
+  };
 }
 
 function locatorProblems(config: OpenSearchConfig): ConfigProblem[] {
@@ -126,8 +133,16 @@ function locatorProblems(config: OpenSearchConfig): ConfigProblem[] {
   const { template, field: located } = locatorOf(config);
   const hasRange = parseTemplate(template).some(({ type }) => type === 'range');
   const checks: [unknown, string, string][] = [
-    [!field && !isTemplate, 'field', 'is missing. Name the field that holds the tenant, or for an index of its own, put {tenant} in index'],
-    [field && isTemplate, 'index', "takes no placeholder beside field. Remove field to drop the tenant's own index, or write * in its place"],
+    [
+      !field && !isTemplate,
+      'field',
+      'is missing. Name the field that holds the tenant, or for an index of its own, put {tenant} in index',
+    ],
+    [
+      field && isTemplate,
+      'index',
+      "takes no placeholder beside field. Remove field to drop the tenant's own index, or write * in its place",
+    ],
     ...Object.entries({ value, member, generationField }).map(([name, given]): [unknown, string, string] => [
       !field && isTemplate && given,
       name,
@@ -209,8 +224,10 @@ export const openSearchKind: Kind<OpenSearchConfig> = {
   descriptions: {
     ...SECRET_DESCRIPTIONS,
     url: 'Scheme, host and port, without credentials.',
-    index: "Indexes, aliases, data streams or patterns, separated by commas. Or, with no field, the tenant's own index, such as docs-{tenant}, which is dropped.",
-    field: 'The keyword or integer field that names the tenant, or holds the values of a link. It may be _routing or _id.',
+    index:
+      "Indexes, aliases, data streams or patterns, separated by commas. Or, with no field, the tenant's own index, such as docs-{tenant}, which is dropped.",
+    field:
+      'The keyword or integer field that names the tenant, or holds the values of a link. It may be _routing or _id.',
     member: `What is taken out of the field, instead of value. The document stays. ${TEMPLATE_HELP}`,
     value: `What the field equals; by default {tenant}. ${TEMPLATE_HELP}`,
     generationField: "The field that must also hold the job's generation.",
@@ -223,7 +240,10 @@ export const openSearchKind: Kind<OpenSearchConfig> = {
   locators: (config) => (config.field || /[{}]/.test(config.index) ? [locatorOf(config)] : []),
   removesMember: ({ member }) => member !== undefined,
   scanScope: (config) => ({ origin: endpointOf(config).origin }),
-  idFields: (config) => (config.field && !isMetadata(config.field) ? [{ name: config.field.replace(/\.(keyword|raw)$/, ''), template: locatorOf(config).template }] : []),
+  idFields: (config) =>
+    config.field && !isMetadata(config.field)
+      ? [{ name: config.field.replace(/\.(keyword|raw)$/, ''), template: locatorOf(config).template }]
+      : [],
   statesGeneration: ({ generationField }) => generationField !== undefined,
   isInStore: ({ field, index }, _test, store) =>
     field !== undefined && indexPatterns(index).included.some((part) => matches(`opensearch:${part}`, store)),

@@ -7,11 +7,19 @@ import type { Client } from './client.js';
 import { endpointOf } from './endpoint.js';
 import { coldIndexes, describe, type Index, labelOf, resolve, wouldCover } from './indexes.js';
 import { locatorOf, type PooledConfig } from './kind.js';
-import { exactFieldNear, type Field, fieldOf, hasDocValues, inexactness, isInSource, isMetadata, keepsWholeSource } from './mapping.js';
+import {
+  exactFieldNear,
+  type Field,
+  fieldOf,
+  hasDocValues,
+  inexactness,
+  isInSource,
+  isMetadata,
+  keepsWholeSource,
+} from './mapping.js';
 import { inUrls } from './names.js';
 import { type PooledContext, poolsOnCluster } from './peers.js';
 import { refresh, search } from './search.js';
-
 
 /** Where a hit shows what a field holds. */
 export interface FieldAccess {
@@ -112,7 +120,9 @@ function shapeOf(
     return { why: `${name} keeps ${config.field} in neither _source nor doc values. Reindex with one of them.` };
   }
   if (config.member && !keepsWholeSource(mappings)) {
-    return { why: `${name} leaves fields out of _source, so taking a member out of a document would lose them. Reindex with all of _source.` };
+    return {
+      why: `${name} leaves fields out of _source, so taking a member out of a document would lose them. Reindex with all of _source.`,
+    };
   }
   const { generationField } = config;
   const generation = generationField ? fieldOf(mappings, generationField) : undefined;

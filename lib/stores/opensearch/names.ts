@@ -37,7 +37,10 @@ function forAnyTenant(name: string, { tenantId, aliases }: Subject): string {
 
 /** A finding's name, after `opensearch:`. A catalog lists it in `ignoreDrift`, and an index's name may hold any tenant's id. */
 export function digestOf(index: string, subject: Subject): string {
-  return createHash('sha256').update(forAnyTenant(familyOf(index), subject)).digest('hex').slice(0, 12);
+  return createHash('sha256')
+    .update(forAnyTenant(familyOf(index), subject))
+    .digest('hex')
+    .slice(0, 12);
 }
 
 /** A request's first line may take 4 KB, query included. */

@@ -1,8 +1,8 @@
-import type { PooledContext } from './peers.js';
 import type { Client } from './client.js';
 import { type Layout, type Obstacle, readLayout, type SearchableIndex, type Shape } from './layout.js';
 import { fittingOneUrl } from './names.js';
 import { hitsAfter, shardCount } from './pages.js';
+import type { PooledContext } from './peers.js';
 import type { Hit } from './search.js';
 
 /** After every index up to `past`, or within `indexes` and after a sequence number. */

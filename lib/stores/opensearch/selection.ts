@@ -1,10 +1,10 @@
-import type { PooledContext } from './peers.js';
 import { type Generation, generationOf } from '../shared/generation.js';
 import { fitsAnyTenant } from '../shared/key-shapes.js';
 import { conflictMessage, fitsSubject, type ItemShape, itemConflictFinder } from '../shared/ownership.js';
 import { labelOf } from './indexes.js';
 import type { FieldAccess, Owner, Shape } from './layout.js';
 import { isMetadata } from './mapping.js';
+import type { PooledContext } from './peers.js';
 import type { Found } from './reader.js';
 
 /** A document that may be the tenant's and cannot be erased has a reason, with its fix. */
@@ -42,7 +42,14 @@ export class Selection {
 
   /** `terms` are the values of the field that are the tenant's. */
   judge(page: readonly Found[], terms: ReadonlySet<string>): Judged[] {
-    const judged = page.map((found) => ({ ...found, verdict: this.verdict(found, terms), own: readings(found).flat().map(String).filter((value) => terms.has(value)) }));
+    const judged = page.map((found) => ({
+      ...found,
+      verdict: this.verdict(found, terms),
+      own: readings(found)
+        .flat()
+        .map(String)
+        .filter((value) => terms.has(value)),
+    }));
     const rivals = judged.map((found) => (found.verdict === 'not-theirs' ? undefined : this.rivalOf(found)));
     const count = rivals.filter(Boolean).length;
     return judged.map((found, position) => {
@@ -95,7 +102,9 @@ export class Selection {
     });
     if (config.member) {
       if (!valuesAt(hit._source, index.shape.sourcePath ?? config.field).some(isTenants)) {
-        return some(`list it in ${config.field} by copy_to, or in another spelling. Name the field that _source has, or correct them`);
+        return some(
+          `list it in ${config.field} by copy_to, or in another spelling. Name the field that _source has, or correct them`,
+        );
       }
     } else if (lists.length === 0 || !lists.every((values) => values.every(isTenants))) {
       return some(
@@ -107,7 +116,9 @@ export class Selection {
         `have no generation number in ${config.generationField}, so they may be another generation's. Set it`,
       );
     }
-    return index.readOnly ? some(`cannot be ${config.member ? 'changed' : 'deleted'}, because it ${index.readOnly}`) : 'erasable';
+    return index.readOnly
+      ? some(`cannot be ${config.member ? 'changed' : 'deleted'}, because it ${index.readOnly}`)
+      : 'erasable';
   }
 
   private generationOf({ hit, index }: Found): Generation {

@@ -24,7 +24,12 @@ function namesOf({ config, subject }: Context): string[] {
 }
 
 /** What has one of the tenant's names now. It throws `Unverifiable` if that may not be dropped. */
-async function findSilo(client: Client, context: Context, name: string, signal: AbortSignal): Promise<Silo | undefined> {
+async function findSilo(
+  client: Client,
+  context: Context,
+  name: string,
+  signal: AbortSignal,
+): Promise<Silo | undefined> {
   const { indices, aliases, data_streams } = await lookUp(client, name, signal);
   const [[index], [alias], [stream]] = [indices, aliases, data_streams];
   const refuse = (why: string): Unverifiable =>

@@ -41,7 +41,14 @@ const READERS: Readonly<Record<string, Reader>> = {
   },
 
   async stream(connection, key, from = '-', count) {
-    const entries = await connection.sendForBytes<[Buffer, Buffer[]][]>('XRANGE', key, from, '+', 'COUNT', `${count + 1}`);
+    const entries = await connection.sendForBytes<[Buffer, Buffer[]][]>(
+      'XRANGE',
+      key,
+      from,
+      '+',
+      'COUNT',
+      `${count + 1}`,
+    );
     const values = entries.slice(0, count).flatMap(([, fields]) => pairs(fields));
     return { members: [], values, next: entries[count]?.[0].toString() };
   },

@@ -44,7 +44,9 @@ function fieldsOf(key: string, { members, values }: Part, names: readonly string
   const nameFor = (field: string): string => (field === 'key' || field === 'member' ? `the field ${field}` : field);
   return [
     ...['member', ...(isNamed ? [nameFor(key)] : [])].flatMap((on) => members.map((each): Field => [on, String(each)])),
-    ...values.map(([field, value]): Field => [nameFor(String(field ?? (isNamed ? key : 'value'))), textOf(value, !field)]),
+    ...values.map(
+      ([field, value]): Field => [nameFor(String(field ?? (isNamed ? key : 'value'))), textOf(value, !field)],
+    ),
   ];
 }
 

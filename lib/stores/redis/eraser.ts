@@ -2,8 +2,8 @@ import { inBatches } from '../../core/batches.js';
 import type { Eraser, StoreContext } from '../store.js';
 import { Database, type Found, type Position } from './database.js';
 import type { RedisConfig } from './kind.js';
-import { Selection } from './selection.js';
 import { removeAll, type Step, sum } from './removal.js';
+import { Selection } from './selection.js';
 
 /** Enough that the next takes as long to list as the worker takes to check its claim. */
 const PAGE = 25_000;

@@ -14,7 +14,11 @@ interface Counted {
 
 /** Finds the tenant's keys, or its members. */
 interface Selector {
-  own(from: Cursor | undefined, limit: number, signal: AbortSignal): Promise<Counted & { readonly topology: Topology; readonly conflict?: string }>;
+  own(
+    from: Cursor | undefined,
+    limit: number,
+    signal: AbortSignal,
+  ): Promise<Counted & { readonly topology: Topology; readonly conflict?: string }>;
   shared(from: Cursor | undefined, limit: number, signal: AbortSignal): Promise<Counted>;
 }
 

@@ -15,6 +15,7 @@ import {
   TEMPLATE_HELP,
   textField,
 } from '../kind.js';
+import { allOf } from '../shared/key-tests.js';
 import {
   SECRET_DESCRIPTIONS,
   SECRET_TOKEN_FORMS,
@@ -22,7 +23,6 @@ import {
   secretOf,
   secretStatements,
 } from '../shared/secret-grant.js';
-import { allOf } from '../shared/key-tests.js';
 import { isPlaceholder, parseTemplate } from '../shared/template.js';
 import { addressOf, nameOf, urlField } from './address.js';
 
@@ -70,7 +70,10 @@ export function keyTestOf(config: RedisConfig): KeyTest {
 function locatorOf(config: RedisConfig): Locator {
   const key = keyTestOf(config);
   if (!config.member) return key;
-  return allOf({ field: 'member', template: config.member, match: 'exact', space: `${key.space} members`, ranges: true }, key);
+  return allOf(
+    { field: 'member', template: config.member, match: 'exact', space: `${key.space} members`, ranges: true },
+    key,
+  );
 }
 
 export interface IamLogin {
@@ -201,6 +204,7 @@ export const redisKind: Kind<RedisConfig> = {
   statements,
   isolation: () => ({
     enforcedBy: 'query',
-    detail: "IAM cannot narrow this to a tenant. The eraser deletes, by name, only keys or members that fit the tenant's locator.",
+    detail:
+      "IAM cannot narrow this to a tenant. The eraser deletes, by name, only keys or members that fit the tenant's locator.",
   }),
 };

@@ -10,11 +10,16 @@ const MEMBERS_PER_STEP = 1000;
 
 function stepsFor(found: readonly Membership[]): Step[] {
   return [...new Set(found.map(({ primary }) => primary))].flatMap((primary) =>
-    inBatches(found.filter((each) => each.primary === primary), MEMBERS_PER_STEP).map((batch) => ({
+    inBatches(
+      found.filter((each) => each.primary === primary),
+      MEMBERS_PER_STEP,
+    ).map((batch) => ({
       primary,
       size: batch.length,
       // LREM counts each copy of an element.
-      send: async () => (await Promise.all(batch.map(({ removal }) => primary.connection.send<number>(...removal)))).filter(Boolean).length,
+      send: async () =>
+        (await Promise.all(batch.map(({ removal }) => primary.connection.send<number>(...removal)))).filter(Boolean)
+          .length,
     })),
   );
 }

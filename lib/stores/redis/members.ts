@@ -63,7 +63,11 @@ export class Members {
   private readonly database: Database;
   private readonly member: KeyShape;
   /** The database's resources that erase whole keys. */
-  private readonly others: readonly { readonly resource: string; readonly mustKeep: boolean; fits(key: string): boolean }[];
+  private readonly others: readonly {
+    readonly resource: string;
+    readonly mustKeep: boolean;
+    fits(key: string): boolean;
+  }[];
 
   constructor(context: StoreContext<RedisConfig>, database: Database, template: string) {
     this.context = context;
@@ -90,7 +94,12 @@ export class Members {
     signal: AbortSignal,
   ): Promise<{ readonly count: number; readonly next?: SweepPosition }> {
     if (!linkIn(this.member.template)) return { count: 0 };
-    const { count, next } = await this.find(sharedValues(this.context.links, this.context.name, 0), from, limit, signal);
+    const { count, next } = await this.find(
+      sharedValues(this.context.links, this.context.name, 0),
+      from,
+      limit,
+      signal,
+    );
     return { count, next };
   }
 
@@ -126,7 +135,10 @@ export class Members {
     ];
     const found = held
       .filter(({ key }) => !this.reasonToKeep(key))
-      .map(({ primary, key, type, member }) => ({ primary, removal: (COLLECTIONS[type] as Collection).removal(key, member) }));
+      .map(({ primary, key, type, member }) => ({
+        primary,
+        removal: (COLLECTIONS[type] as Collection).removal(key, member),
+      }));
     return { ...swept, found, count: found.length, conflict: conflicts.find(Boolean) };
   }
 

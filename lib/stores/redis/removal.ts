@@ -24,7 +24,11 @@ function total(parts: readonly Erased[]): Erased {
   };
 }
 
-async function removeOn({ connection, acknowledged }: Primary, steps: Step[], permit: Permit | undefined): Promise<Erased> {
+async function removeOn(
+  { connection, acknowledged }: Primary,
+  steps: Step[],
+  permit: Permit | undefined,
+): Promise<Erased> {
   const take = async ({ size, send }: Step): Promise<Erased> => {
     await permit?.();
     const deleted = await send();

@@ -3,7 +3,15 @@ import type { Values } from '../links.js';
 import { hasUtf8Form } from '../shared/claims.js';
 import type { KeyShape } from '../shared/key-shapes.js';
 import { fitsSubject, linkValueReader } from '../shared/ownership.js';
-import { aroundLink, mapTemplate, parseTemplate, render, type Subject, shardsOf, valueFor } from '../shared/template.js';
+import {
+  aroundLink,
+  mapTemplate,
+  parseTemplate,
+  render,
+  type Subject,
+  shardsOf,
+  valueFor,
+} from '../shared/template.js';
 import type { Connection } from './connection.js';
 
 /** Bytes only where it may not be UTF-8. Text is much cheaper to hold and to send. */
@@ -72,7 +80,11 @@ export function linkedKeys(shape: KeyShape, subject: Subject, values: Values, si
   const valueIn = linkValueReader(shape, subject);
   return async (connection, cursor, count = KEYS_PER_STEP) => {
     // A cursor has a mark before its value, because the value may be `0`.
-    const page = await values.page(cursor === '0' ? undefined : cursor.slice(1), Math.ceil(count / shards.length), signal);
+    const page = await values.page(
+      cursor === '0' ? undefined : cursor.slice(1),
+      Math.ceil(count / shards.length),
+      signal,
+    );
     const keys = page.values.filter(hasUtf8Form).flatMap((value) =>
       // Beside a range, one key might be made from two values. It belongs to the one that it is read as.
       shards.map(({ before, after }) => before + value + after).filter((key) => valueIn(key) === value),

@@ -102,7 +102,9 @@ export function sweep<Result>(
     for (let steps = 1; ; steps++) {
       const { topology, primary, keys, next, isSparse } = await nextKeys(position);
       const count = Math.min(ENTRIES.most, Math.max(ENTRIES.least, Math.floor(limit / keys.length)));
-      const visited = await Promise.all(keys.map((key) => request.visit({ ...key, primary: primary as Primary, count })));
+      const visited = await Promise.all(
+        keys.map((key) => request.visit({ ...key, primary: primary as Primary, count })),
+      );
       for (const each of visited) {
         results.push(each.result);
         reads += each.reads;

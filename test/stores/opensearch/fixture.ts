@@ -2,10 +2,17 @@ import { createHash, createHmac, randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, request as send } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { onTestFinished } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { sessionFor } from '../aws-access.js';
+import { erase, inspect } from '../harness.js';
 
 export const KEYWORD = { type: 'keyword' };
+
+export const ABSENT = { status: 'absent' };
+export const present = (count) => ({ status: 'present', count });
+export const unverifiable = (why) => ({ status: 'unverifiable', why: expect.stringMatching(why) });
+export const doc = (_id, tenant_id, rest?) => ({ _id, tenant_id, ...rest });
+export const PAIR = [doc('mine', 'acme'), doc('theirs', 'acme-test')];
 
 export const errorBody = (type, reason) => JSON.stringify({ error: { type, reason } });
 
@@ -112,6 +119,25 @@ export async function openSearchFixture(url, fields = {}) {
       answer('unavailable', undefined, () => ''),
     ],
   };
+}
+
+/** With these documents in `~docs-1`. `index` is the body that creates it. */
+export async function fixtureHolding(url, documents, { mapping = KEYWORD, index, ...fields } = {}) {
+  const store = await openSearchFixture(url, fields);
+  await store.create('~docs-1', mapping, index);
+  if (documents.length > 0) await store.put('~docs-1', documents);
+  return store;
+}
+
+/** The verifier says why, the eraser refuses for the same reason, and nothing changes. */
+export async function expectBlocked(store, why, tenantId = 'acme', options = {}) {
+  const before = await store.all();
+  expect(await inspect(store, tenantId, options)).toEqual(unverifiable(why));
+  await expect(erase(store, tenantId, options)).rejects.toMatchObject({
+    errorClass: 'refused',
+    message: expect.stringMatching(why),
+  });
+  expect(await store.all()).toEqual(before);
 }
 
 /** Passes each reply to a path that ends in `operation` through `change`, as JSON. */

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { checkCatalog } from '../../../lib/catalog/check.js';
 import { openSearchKind as kind } from '../../../lib/stores/opensearch/kind.js';
 import { NO_WAITS } from '../../support/world.js';
-import { HOME } from '../harness.js';
+import { HOME, subjectOf } from '../harness.js';
 
 const url = `https://vpc-my-search-${'a1'.repeat(13)}.eu-west-1.es.amazonaws.com`;
 const search = { kind: 'opensearch', url, index: 'docs-*', field: 'tenant_id' };
@@ -32,6 +32,20 @@ test.each([
   [{ secret: 'eraser' }, /verifySecret.*missing/],
   [{ secret: 'one', verifySecret: 'one' }, /must differ from secret/],
   [{ index: 'docs-{tenant}' }, /no placeholder/],
+  [{ field: undefined }, /field.*is missing/],
+  ...[
+    ['docs-{tenant}-*', /no \* or comma/],
+    ['docs-{tenant},shared', /no \* or comma/],
+    ['Docs-{tenant}', /lower case/],
+    ['docs-{tenant|upper}', /lower case/],
+    ['.kibana_{tenant}', /OpenSearch's own/],
+    ['docs/{tenant}', /no index can have/],
+    ['docs-{projects.id}', /takes no link/],
+    ['docs-{0..9}', /has no \{tenant\}/],
+  ].map(([index, why]) => [{ index, field: undefined }, why]),
+  [{ index: 'docs-{tenant}', field: undefined, member: '{tenant}' }, /dropped whole/],
+  [{ member: '{tenant}', value: '{tenant}' }, /cannot be used with value/],
+  [{ member: '{tenant}', field: '_routing' }, /cannot be taken out/],
   [{ index: 'remote:docs' }, /another cluster/],
   [{ index: '-docs' }, /only leaves indexes out/],
   ...['docs/_doc', '..', '_all', 'docs,'].map((index) => [{ index }, /separated by commas/]),
@@ -49,6 +63,9 @@ test.each([
   { auth: 'iam' },
   { url: 'https://search.example/', auth: 'iam', domain: 'product' },
   { url: 'http://127.0.0.1:9200', ...secrets },
+  { index: 'docs-{tenant|lower}', field: undefined },
+  { field: '_routing', value: '{tenant|upper}-{0..9}' },
+  { member: '{tenant}' },
   { index: '.hidden, docs-*, -docs-old' },
 ])('accepts %j', (fields) => {
   expect(refusalOf(fields)).toBeUndefined();
@@ -68,4 +85,13 @@ test("grants the verifier its own secret, and not the eraser's", () => {
   const granted = JSON.stringify(statementsOf({ ...search, ...secrets }, 'inspect'));
   expect(granted).toContain('secret:reader');
   expect(granted).not.toContain('eraser');
+});
+
+test("lets the eraser's session drop only the tenant's own index", () => {
+  const config = { ...search, auth: 'iam', index: 'docs-{tenant}', field: undefined };
+  const request = { place: kind.places(config)[0], access: 'erase', home: HOME, subject: subjectOf('acme') };
+  const [, drop, ...more] = kind.statements(config, request);
+  expect([drop.actions, more]).toEqual([['es:ESHttpDelete'], []]);
+  const paths = drop.resources.map((arn) => arn.split('domain/my-search/')[1]);
+  expect(paths).toEqual(['docs-acme', '_data_stream/docs-acme', '*/_alias/docs-acme']);
 });

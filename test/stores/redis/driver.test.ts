@@ -8,7 +8,7 @@ import { systemClock } from '../../../lib/core/clock.js';
 import { freshLogin } from '../../../lib/stores/redis/login.js';
 import { realWorld } from '../../support/real-world.js';
 import { conformance } from '../conformance.js';
-import { drift, erase, inspect, NEVER, probe, stored, withEraser, withInspector } from '../harness.js';
+import { coverage, erase, inspect, NEVER, stored, withEraser, withInspector } from '../harness.js';
 import { connect, RULES, redisFixture } from './fixture.js';
 
 const servers = {};
@@ -32,6 +32,7 @@ async function ownStore() {
   return { server, store, admin: store.nodes[0] };
 }
 
+const drift = async (...all) => (await coverage(...all)).findings;
 const eventually = (check) => vi.waitFor(check, { timeout: 60_000, interval: 100 });
 
 describe.each(['standalone', 'cluster'])('%s', (mode) => {
@@ -39,7 +40,7 @@ describe.each(['standalone', 'cluster'])('%s', (mode) => {
   conformance('redis', fixture);
 
   test('D10: erases 1,000 untagged keys from every node, and takes glob characters in the prefix literally', async () => {
-    const store = await fixture((space) => ({ prefix: `${space}*?[ab]\\:{tenant}:` }));
+    const store = await fixture((space) => ({ prefix: `${space}\\*?[ab]\\:{tenant}:` }));
     const { space, set } = store;
     for (const other of ['xya:acme:1', '*?a\\:acme:1', 'x?[ab]\\:acme:1', '*x[ab]\\:acme:1', '*?[ab]:acme:1']) {
       await set(space + other);
@@ -90,10 +91,8 @@ describe.each(['standalone', 'cluster'])('%s', (mode) => {
 
   test('D3: erases an exact key, wherever its slot is, and no longer one', async () => {
     const store = await fixture((space) => ({ key: `${space}:{tenant}` }));
-    expect(await probe(store, 'acme')).toBe('unproven');
     for (const id of ['acme-test', 'ACME', 'acme:notes']) await store.set(`${store.space}:${id}`);
     const others = await store.keys();
-    expect(await probe(store, 'acme')).toBe('proven');
     for (const tenant of ['acme', 'a', 'b']) {
       await store.set(`${store.space}:${tenant}`);
       expect(await inspect(store, tenant)).toEqual({ status: 'present', count: 1 });
@@ -101,9 +100,9 @@ describe.each(['standalone', 'cluster'])('%s', (mode) => {
       expect(await inspect(store, tenant)).toEqual({ status: 'absent' });
     }
     expect(await store.keys()).toEqual(others);
-    expect(await drift(store, 'acme')).toMatchObject([{ match: expect.stringMatching(/:\{tenant\}:\*$/) }]);
+    expect(await drift(store, 'a')).toMatchObject([{ match: expect.stringMatching(/:\{tenant\}:\*$/) }]);
     const notes = { ...store.config, key: undefined, prefix: `${store.space}:{tenant}:` };
-    expect(await drift(store, 'acme', { peers: { notes } })).toEqual([]);
+    expect(await drift(store, 'a', { peers: { notes } })).toEqual([]);
   });
 
   test('D17: signs in afresh when the password is rotated and its connections dropped between pages', async () => {

@@ -7,8 +7,13 @@ import { sessionFor } from '../aws-access.js';
 const secrets = new SecretsManager({});
 
 /** As docs/stores/redis.md gives them. */
-const READ = ['+info', '+scan', '+exists', '+select', '+cluster|slots', '+cluster|nodes'];
-export const RULES = { erase: [...READ, '+unlink', '+wait'], inspect: READ };
+const LOOK_INSIDE = ['+type', '+getrange', '+sscan', '+zscan', '+hscan', '+llen', '+lrange', '+xrange'];
+const READ = ['+info', '+scan', '+exists', '+select', '+cluster|slots', '+cluster|nodes', ...LOOK_INSIDE];
+const MEMBERS = ['+sismember', '+zscore', '+hexists', '+lpos'];
+export const RULES = {
+  erase: [...READ, ...MEMBERS, '+unlink', '+wait', '+srem', '+zrem', '+hdel', '+lrem'],
+  inspect: [...READ, ...MEMBERS],
+};
 
 /** Sends commands to one server, until the test ends. */
 export async function connect(url, socket = {}) {
@@ -51,10 +56,9 @@ export async function redisFixture(url, locator = (space) => ({ prefix: `${space
     await secrets.createSecret({ Name: userOf(access), SecretString: secretOf(access, 'first') });
   }
 
-  async function set(key, value = 'value') {
-    const replies = await Promise.allSettled(nodes.map(({ send }) => send('SET', key, value)));
-    if (replies.every(({ status }) => status === 'rejected')) throw replies[0].reason;
-  }
+  /** On whichever node has the key. */
+  const send = (...command) => Promise.any(nodes.map((node) => node.send(...command)));
+  const set = (key, value = 'value') => send('SET', key, value);
   /** With their values, in Latin-1 so that every byte shows. */
   async function keysOn({ bytes }, part = space) {
     const keys = (await bytes('KEYS', `*${space}*`)).filter((key) => key.includes(part));
@@ -76,6 +80,7 @@ export async function redisFixture(url, locator = (space) => ({ prefix: `${space
   return {
     space,
     nodes,
+    send,
     set,
     keys,
     keysOn,

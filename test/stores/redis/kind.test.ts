@@ -17,6 +17,8 @@ test.each([
   [{ ...cache, prefix: 's:{tenant}' }, 'longer ids'],
   [{ ...cache, key: 's:{tenant}' }, 'cannot be used with prefix'],
   [{ ...cache, prefix: undefined, key: 's:{tenant}:*' }, 'no wildcard'],
+  [{ ...cache, member: 'fixed' }, 'has no {tenant}'],
+  [{ ...cache, prefix: undefined, key: 'user:*:orgs', member: '{tenant}' }, 'no wildcard'],
   [{ ...cache, secret: 'cache' }, 'needs both secret'],
   [{ ...cache, ca: '-----BEGIN PRIVATE KEY-----\nhunter2\n-----END PRIVATE KEY-----' }, 'PEM certificate'],
   [{ ...cache, user: 'eraser' }, 'only for auth: iam'],

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { startRedis, startRedisCluster } from '../../../cli/local/servers/redis.js';
-import { countShared, drift, erase, inspect, probe, valuesOf } from '../harness.js';
+import { countShared, coverage, erase, inspect, valuesOf } from '../harness.js';
 import { eraseWithRestarts, linkedTo } from '../linked.js';
 import { redisFixture } from './fixture.js';
 
@@ -36,8 +36,6 @@ describe.each(['standalone', 'cluster'])('%s', (mode) => {
     expect(await inspect(store, 'acme', options)).toEqual({ status: 'absent' });
     expect(await countShared(store, 'acme', options)).toBe(1);
     expect(await store.keys()).toEqual(others);
-    expect(await probe(store, 'acme')).toBe('proven');
-    expect(await drift(store, 'acme')).toEqual([]);
   });
 
   test('a link in a prefix scans once, and asks about all that it found together', async () => {
@@ -75,10 +73,21 @@ describe.each(['standalone', 'cluster'])('%s', (mode) => {
     expect(await inspect(store, 'acme', linkedTo([], ['t:globex:1'], { peers }))).toEqual({ status: 'absent' });
   });
 
-  test("covers its keys for another resource's drift, and does not prove a misspelt key", async () => {
+  test('accounts for its keys, and a misspelt link does not', async () => {
     const store = await storeOf('key', 't:{tenant}', ['t:acme', 't:acme:u:1:a']);
-    expect(await drift(store, 'acme')).toHaveLength(1);
-    expect(await drift(store, 'acme', { peers: { users: store.peer('t:{tenant}:u:{users.id}:') } })).toEqual([]);
-    expect(await probe({ ...store, config: store.peer('usr:{users.id}:') }, 'acme')).toBe('unproven');
+    const findings = async (prefix) => {
+      const options = { peers: { users: store.peer(prefix) }, values: { 'users/0': { own: ['1'] } } };
+      return (await coverage(store, 'acme', options)).findings;
+    };
+    expect(await findings('t:{tenant}:u:{users.id}:')).toEqual([]);
+    expect(await findings('t:{tenant}:usr:{users.id}:')).toHaveLength(1);
+  });
+
+  test.each(['key', 'prefix'])('a link in a %s finds each shard of a range, and no other number', async (field) => {
+    const store = await storeOf(field, 'u:{0..11}:{users.id}:', ['u:12:a:', 'u:01:a:', 'u:1:b:']);
+    const others = await store.keys();
+    await store.add(['u:0:a:', 'u:11:a:']);
+    expect(await erase(store, 'acme', linkedTo(['a']))).toMatchObject({ deleted: 2 });
+    expect(await store.keys()).toEqual(others);
   });
 });

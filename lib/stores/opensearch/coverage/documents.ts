@@ -28,7 +28,11 @@ const LARGEST_PAGE = 2000;
 const CHARACTERS_PER_PAGE = 4_000_000;
 const HOLD_NO_IDS = ['knn_vector', 'binary'];
 
-async function cataloguedIndexes(client: Client, context: Context, signal: AbortSignal): Promise<Map<string, Catalogued>> {
+async function cataloguedIndexes(
+  client: Client,
+  context: Context,
+  signal: AbortSignal,
+): Promise<Map<string, Catalogued>> {
   const indexes = new Map<string, Catalogued>();
   for (const [resource, config] of poolsOnCluster(context)) {
     const { included, excluded } = indexPatterns(config.index);
@@ -65,7 +69,9 @@ function fieldsOf(hit: Hit, subfields: ReadonlyMap<string, string>): Field[] {
     written.flatMap(([on, text]): Field[] => (on === path ? [[name, text]] : [])),
   );
   const known = [...renamed, ...written];
-  const indexed = jsonFields(hit.fields).filter(([name, text]) => !known.some(([on, each]) => on === name && each === text));
+  const indexed = jsonFields(hit.fields).filter(
+    ([name, text]) => !known.some(([on, each]) => on === name && each === text),
+  );
   // The names of the top fields are kept too, since an application may make a field for each tenant.
   const names = Object.keys(hit._source ?? {}).map((name): Field => ['_source', name]);
   return [...known, ...indexed, ...names];
@@ -148,9 +154,18 @@ export function documentsOf(context: Context): ItemSource {
         if (!current || isUnreadable(current)) return { items: [], next: { index: name } };
         mappingsByLabel.set(home.label, current.mappings);
         const request = requestFor(current, [...home.resources.values()]);
-        const page = await hitsAfter(client, [current], request, isWithin ? after : undefined, Math.min(limit, size), signal);
+        const page = await hitsAfter(
+          client,
+          [current],
+          request,
+          isWithin ? after : undefined,
+          Math.min(limit, size),
+          signal,
+        );
         const items = itemsOf(page.hits, current, home);
-        const characters = items.flatMap(({ fields = [] }) => fields).reduce((sum, [on, text]) => sum + on.length + text.length, 1);
+        const characters = items
+          .flatMap(({ fields = [] }) => fields)
+          .reduce((sum, [on, text]) => sum + on.length + text.length, 1);
         const fitting = Math.min(LARGEST_PAGE, Math.ceil((CHARACTERS_PER_PAGE * items.length) / characters));
         return { items, next: { index: name, ...(page.seqNo !== undefined && { seqNo: page.seqNo, size: fitting }) } };
       } catch (error) {

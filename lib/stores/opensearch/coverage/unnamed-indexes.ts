@@ -54,35 +54,50 @@ function questionsFor({ name, mappings }: Index, context: Context, { ids }: Sear
     const field = fieldOf(mappings, path) ?? fieldOf(mappings, path.replace(/\.[^.]+$/, ''));
     return field && !field.properties ? [exactFieldNear(mappings, field.sourcePath, undefined) ?? field] : [];
   };
-  const isSilo = silosOnCluster(context).some(([, { index }]) => readerOf({ template: index, match: 'exact' }, context)(name));
+  const isSilo = silosOnCluster(context).some(([, { index }]) =>
+    readerOf({ template: index, match: 'exact' }, context)(name),
+  );
   const catalogued = poolsOnCluster(context).flatMap(([resource, config]): Question[] => {
     // Every index has an `_id`, and each means something else by it.
     if (config.field === '_id' || (isSilo && config.member)) return [];
     const { template } = locatorOf(config);
     const values = linkIn(template) && context.links.own(resource, 0);
-    return bestNear(config.field).map((field) => ({ field, template, values, ...(config.field !== '_routing' && { isRequired: true }) }));
+    return bestNear(config.field).map((field) => ({
+      field,
+      template,
+      values,
+      ...(config.field !== '_routing' && { isRequired: true }),
+    }));
   });
   // Another tenant's own index may mention this one.
   const named = (isSilo ? [] : ids).flatMap(({ placeholder: template, names, isCommon }) => {
-    const isNamed = (path: string): boolean => [path, path.replace(/.*\./, '')].some((each) => names.includes(nameOf(each)));
+    const isNamed = (path: string): boolean =>
+      [path, path.replace(/.*\./, '')].some((each) => names.includes(nameOf(each)));
     const paths = [...leavesOf(mappings).filter(isNamed), ...(isCommon ? [] : ['_routing'])];
     return paths.flatMap(bestNear).map((field): Question => ({ field, template }));
   });
   const all = [...catalogued, ...named];
-  return all.filter(({ field, template, values }, n) => values || n === all.findIndex((each) => each.field.name === field.name && each.template === template));
+  return all.filter(
+    ({ field, template, values }, n) =>
+      values || n === all.findIndex((each) => each.field.name === field.name && each.template === template),
+  );
 }
 
 function queryFor(field: Field, terms: readonly string[], isLinked: boolean): object {
   const { name, type } = field;
   if (inexactness(field, undefined)) {
-    const matches = terms.filter(({ length }) => length <= LONGEST_TEXT).map((query) => ({ match: { [name]: { query, operator: 'and', lenient: true } } }));
+    const matches = terms
+      .filter(({ length }) => length <= LONGEST_TEXT)
+      .map((query) => ({ match: { [name]: { query, operator: 'and', lenient: true } } }));
     return { bool: { should: [{ match_none: {} }, ...matches] } };
   }
   // An id counts in any letter case.
   if (type === 'keyword' && !isLinked && name !== '_routing') {
     return { bool: { should: terms.map((value) => ({ term: { [name]: { value, case_insensitive: true } } })) } };
   }
-  const storable = terms.filter((term) => [termsFor([term], type)].some((held) => Array.isArray(held) && held.length > 0));
+  const storable = terms.filter((term) =>
+    [termsFor([term], type)].some((held) => Array.isArray(held) && held.length > 0),
+  );
   return { terms: { [name]: storable } };
 }
 
@@ -90,7 +105,9 @@ function queryFor(field: Field, terms: readonly string[], isLinked: boolean): ob
 function isBorneOut(hit: Hit, field: Field, terms: readonly string[]): boolean {
   const texts = jsonFields(hit._source).flatMap(([on, text]) => (on === field.sourcePath ? [text] : []));
   if (!inexactness(field, undefined) || texts.length === 0) return true;
-  return terms.map(tokenFinder).some((find) => texts.some((text) => find(text).some((span) => longerIdsAround(text, span).length === 0)));
+  return terms
+    .map(tokenFinder)
+    .some((find) => texts.some((text) => find(text).some((span) => longerIdsAround(text, span).length === 0)));
 }
 
 export function unnamedIndexes(context: Context, search: Search): Coverage {
@@ -105,7 +122,10 @@ export function unnamedIndexes(context: Context, search: Search): Coverage {
     }
     const { indices } = await lookUp(client, '*', signal);
     const others = indices.filter(({ name, data_stream = name }) => !skipped.has(name) && !skipped.has(data_stream));
-    return others.map(({ name }) => name).filter((name) => !isSystemIndex(name)).sort();
+    return others
+      .map(({ name }) => name)
+      .filter((name) => !isSystemIndex(name))
+      .sort();
   }
 
   const matchOf = (name: string): string => `opensearch:${digestOf(name, context.subject)}`;
@@ -129,17 +149,29 @@ export function unnamedIndexes(context: Context, search: Search): Coverage {
     const { field, template, values, isRequired } = question;
     const onward = { ...past(), question: position + 1 };
 
-    const page = await values?.page(after, inexactness(field, undefined) ? TEXTS_PER_SEARCH : VALUES_PER_SEARCH, signal);
-    const terms = (page?.values ?? [undefined]).flatMap((value) => shardsOf(template).map((shard) => render(shard, context.subject, value)));
+    const page = await values?.page(
+      after,
+      inexactness(field, undefined) ? TEXTS_PER_SEARCH : VALUES_PER_SEARCH,
+      signal,
+    );
+    const terms = (page?.values ?? [undefined]).flatMap((value) =>
+      shardsOf(template).map((shard) => render(shard, context.subject, value)),
+    );
     const further = page?.next === undefined ? onward : { ...onward, question: position, after: page.next };
     if (terms.length === 0) return further;
     if (isUnreadable(index) || field.index === false) {
-      return isRequired ? past(finding(index, `has the field ${field.name} but cannot be searched by it`, question)) : onward;
+      return isRequired
+        ? past(finding(index, `has the field ${field.name} but cannot be searched by it`, question))
+        : onward;
     }
     const keepsSource = index.mappings._source?.enabled !== false;
-    const request = { query: queryIn(field, queryFor(field, terms, Boolean(values))), _source: keepsSource && [field.sourcePath] };
+    const request = {
+      query: queryIn(field, queryFor(field, terms, Boolean(values))),
+      _source: keepsSource && [field.sourcePath],
+    };
     const { hits, seqNo } = await hitsAfter(client, [index], request, from.seqNo, HITS_PER_SEARCH, signal);
-    if (hits.some((hit) => isBorneOut(hit, field, terms))) return past(finding(index, `has documents with the tenant in ${field.name}`, question));
+    if (hits.some((hit) => isBorneOut(hit, field, terms)))
+      return past(finding(index, `has documents with the tenant in ${field.name}`, question));
     return seqNo === undefined ? further : { ...onward, question: position, after, seqNo };
   }
 
@@ -152,7 +184,8 @@ export function unnamedIndexes(context: Context, search: Search): Coverage {
         const isWithin = from.question !== undefined && names.includes(from.index);
         const isNew = (name: string): boolean => !findings.some(({ match }) => match === matchOf(name));
         const name = isWithin ? from.index : names.find((each) => each > from.index && isNew(each));
-        if (name === undefined) return { reads: 0, report: { findings, items: 0, own: {}, notSearched: [NOT_SEARCHED] } };
+        if (name === undefined)
+          return { reads: 0, report: { findings, items: 0, own: {}, notSearched: [NOT_SEARCHED] } };
         if (current?.name !== name) [current] = await describe(client, [name], undefined, signal);
         return { reads: 1, next: await ask(current as Index, isWithin ? from : { index: name, findings }, signal) };
       } catch (error) {
