@@ -201,6 +201,13 @@ export async function readLayout(client: Client, context: PooledContext, signal:
     else if ('why' in shape) return shape;
     else searchable.push({ ...index, shape, readOnly: readOnlyReason(index, isManaged) });
   }
+  // Until some document of an index has members, its mapping may lack the field. Its source is read instead.
+  const sourcePath = config.member && searchable[0]?.shape.sourcePath;
+  if (sourcePath && unmapped.every(({ mappings }) => keepsWholeSource(mappings))) {
+    const shape = { field: config.field, sourcePath, hasDocValues: false, owners: [] };
+    const rest = unmapped.map((index) => ({ ...index, shape, readOnly: readOnlyReason(index, isManaged) }));
+    return [...searchable, ...rest].sort((a, b) => (a.name < b.name ? -1 : 1));
+  }
   // An index that has just rolled over has no mapping until its first document.
   for (const batch of inUrls(unmapped)) {
     await refresh(client, batch, signal);

@@ -111,6 +111,14 @@ export function locatorTests(holding) {
     expect(await sources(store)).toEqual([{ tenant_id: ['a', 'b'] }]);
   });
 
+  test('takes a member out of an index that does not map the field, if another does', async () => {
+    const store = await holding([doc('mapped', ['acme', 'a'])], { member: '{tenant}' });
+    await store.create('~docs-0', KEYWORD, { mappings: { dynamic: false, properties: {} } });
+    await store.put('~docs-0', [doc('listed', ['acme', 'b']), { _id: 'none' }]);
+    expect(await erase(store, 'acme')).toMatchObject({ deleted: 2 });
+    expect(await sources(store)).toEqual([{ tenant_id: ['b'] }, {}, { tenant_id: ['a'] }]);
+  });
+
   test('changes no document of an index that leaves fields out of its source', async () => {
     const index = { mappings: { properties: { tenant_id: KEYWORD }, _source: { excludes: ['body'] } } };
     await expectBlocked(
