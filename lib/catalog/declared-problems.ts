@@ -14,13 +14,15 @@ const FORMS =
 function keysProblem(match: string, configs: ReadonlyMap<string, CommonConfig>): string | undefined {
   const declared = declaredKeysIn(match);
   if (!declared) return undefined;
+  // `_id=` stands for the OpenSearch documents that have no value, which no link finds.
+  const isValue = !declared.key.startsWith('_id=');
   for (const [resource, config] of configs) {
     for (const { template } of keyTestsIn(declared, config)) {
       const start = sharedPrefix(template);
       if (declaresAllUnder(declared, start)) {
         return `covers all that the resource ${resource} finds, and what is declared is never erased; declare a longer prefix`;
       }
-      if (config.kind === 'opensearch' && linkIn(template) && declared.key.startsWith(start)) {
+      if (config.kind === 'opensearch' && linkIn(template) && isValue && declared.key.startsWith(start)) {
         return `could be a value of the link in ${resource}, and OpenSearch documents are not tested against noTenantData; keep that value out of the link's source instead`;
       }
     }
@@ -29,7 +31,14 @@ function keysProblem(match: string, configs: ReadonlyMap<string, CommonConfig>):
 }
 
 function formProblem(match: string): string | undefined {
-  if (match.slice(0, -1).includes('*')) return 'can have a * only at its end; give each start an entry of its own';
+  // An OpenSearch finding is named by its resource's own pattern, such as `docs-*`.
+  if (
+    match
+      .replace(/^opensearch:[^:]+:/, '')
+      .slice(0, -1)
+      .includes('*')
+  )
+    return 'can have a * only at its end; give each start an entry of its own';
   if (declaredKeysIn(match)) return undefined;
   if (!match.startsWith('postgres:')) {
     return `must be ${FORMS}, and may end in *; list other findings in policy.ignoreDrift`;
