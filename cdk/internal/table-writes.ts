@@ -29,7 +29,7 @@ const WRITES = {
     DeleteItem: ['LEDGER#*'],
   },
   coordinator: {
-    PutItem: ['JOB#*', 'TASKS#*', JOB_EVIDENCE, ...PAUSE, 'LEDGER#*'],
+    PutItem: ['JOB#*', 'TASKS#*', JOB_EVIDENCE, ...PAUSE, 'LEDGER#*', 'DEPLOYED'],
     DeleteItem: ['JOB#*', 'TASKS#*', JOB_EVIDENCE, 'VALUES#*'],
   },
   eraser: { PutItem: ['TASKS#*'] },

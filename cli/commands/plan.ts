@@ -25,7 +25,7 @@ interface Options {
 export function registerPlan(program: Command): void {
   program
     .command('plan')
-    .description('show what closing a tenant would erase and keep, and what would block it; changes nothing')
+    .description('show what closing a tenant would erase and keep, and what would block it; changes no store')
     .argument('<tenant>', "the tenant's id, exactly as your stores spell it")
     .addOption(aliasOption())
     .addOption(aliasReuseOption())

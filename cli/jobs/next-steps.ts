@@ -83,7 +83,14 @@ function attestStep(id: string, when: string, name: string | Placeholder): Step 
   return [when, 'attest', id, ...named, '--statement', { variable: 'STATEMENT' }, ...APPROVER];
 }
 
-function fixSteps({ deletionJobId: id, reason, obstacles, cancellable }: JobView): readonly Step[] {
+function fixSteps({
+  deletionJobId: id,
+  reason,
+  obstacles,
+  cancellable,
+  certificate,
+  replayedAt,
+}: JobView): readonly Step[] {
   const resumeWithCatalog = ['resume', id, '--use-current-catalog'];
   if (obstacles.some(isUncatalogued)) {
     return [
@@ -92,7 +99,11 @@ function fixSteps({ deletionJobId: id, reason, obstacles, cancellable }: JobView
     ];
   }
   if (reason === 'drift' && obstacles.length > 0 && obstacles.every(isInAddedResource)) {
-    return [['To move the job to the deployed catalog, so that it covers that data too', ...resumeWithCatalog]];
+    const replay: Step[] = certificate && !replayedAt ? [['Then, to erase it', 'replay', id]] : [];
+    return [
+      ['To move the job to the deployed catalog, so that it covers that data too', ...resumeWithCatalog],
+      ...replay,
+    ];
   }
   return stepsByReason(id, cancellable)[reason as StopReason] ?? [];
 }

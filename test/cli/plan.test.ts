@@ -41,7 +41,10 @@ test('a store that cannot be looked into has no count, and a misspelt prefix fai
 
   stores.before = async () => undefined;
   world.deploy({ resources: { files: bucket('files', { prefix: 'tenants/{tenant}/' }) } });
-  expect(await closeout('doctor')).toMatchObject({ code: 3, stdout: expect.stringContaining('drift: s3:files-bucket:') });
+  expect(await closeout('doctor')).toMatchObject({
+    code: 3,
+    stdout: expect.stringContaining('drift: s3:files-bucket:'),
+  });
 });
 
 test('delete shows the plan and the aliases before it asks, or says that it has no plan', async () => {

@@ -79,7 +79,7 @@ export const planRoutes = [
       },
       responses,
     },
-    async (c, deps: PlanDeps) => c.json(await plan(deps, c.req.valid('json')), 200),
+    async (c, deps: PlanDeps) => c.json(await plan(deps, c.req.valid('json'), c.get('actor')), 200),
   ),
 
   defineRoute(

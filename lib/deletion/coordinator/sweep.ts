@@ -7,6 +7,7 @@ import { BRAKE_TRIPPED, COORDINATOR_LAG, PAUSED, SWEEPS } from '../metrics.js';
 import type { DeletionDeps } from '../ports.js';
 import { DUE_PARTITIONS, jobIdOf } from '../records.js';
 import { takeCensus } from './census.js';
+import { wakeCertified } from './wake-certified.js';
 
 const RESERVE_MS = 15_000;
 
@@ -34,6 +35,7 @@ export async function sweep(deps: DeletionDeps, budget: TimeBudget): Promise<voi
   metrics.record(PAUSED, Number(paused));
   metrics.record(BRAKE_TRIPPED, Number(paused && cause !== 'operator'));
   await takeCensus(deps);
+  await wakeCertified(deps);
   const lagsMs = shards.map((shard) => {
     if (shard.status === 'rejected') throw shard.reason;
     return shard.value;

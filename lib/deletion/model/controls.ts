@@ -4,7 +4,7 @@ import { checkNotAbandoned } from './cancel.js';
 import { mayEraseUntil } from './erased.js';
 import type { Facts, Step } from './facts.js';
 import { checkNothingInherited, replayRetired, replayScope } from './generations.js';
-import type { Closing, Erasure, Job, Secret, Verification } from './job.js';
+import type { Certified, Closing, Erasure, Job, Run, Secret, Verification } from './job.js';
 import { withLinkedLate } from './links.js';
 import { scheduleRecheck } from './rechecks.js';
 import { newRun, resumed, startRun, withdrawn } from './run.js';
@@ -12,6 +12,7 @@ import {
   attested,
   erasureOf,
   hasRun,
+  isExpired,
   isIn,
   isWorking,
   keptBy,
@@ -27,6 +28,9 @@ export type Resume = { readonly type: 'resume'; readonly allowEmpty?: boolean };
 
 /** `secret` is the job's own, or the same ids sealed again if the job has dropped them. */
 export type Replay = { readonly type: 'replay'; readonly secret: Secret };
+
+/** A plan that began at `since` has seen the tenant's data. `secret` is as for a replay. */
+export type Recheck = { readonly type: 'recheck'; readonly secret: Secret; readonly since: number };
 
 export type Retire = { readonly type: 'retire'; readonly allowAttested?: boolean };
 
@@ -75,6 +79,18 @@ export function replay(facts: Facts, { secret }: Replay): Step | undefined {
     verification: withdrawn(verification, now),
   };
   return { job: startRun({ ...job, stage, attestations, linkedLate, cleanPasses: 0, dueAt: now }, stage.activity) };
+}
+
+/** Re-checks a certified job at once, unless it is at work or has looked since. One that has finished is taken up again. */
+export function recheck({ job, now }: Facts, { secret, since }: Recheck): Step | undefined {
+  const { stage } = job;
+  if (!('kept' in stage) || hasRun(job) || retiredAtOf(job) !== undefined || isExpired(job)) return undefined;
+  const { erasure, verification, kept } = stage;
+  if (verification.recheckedAt > since) return undefined;
+  const activity: Run = { ...newRun('verify', now), recheck: true, readOnly: stage.name === 'finished' || undefined };
+  const overdue = 'overdue' in stage ? stage.overdue : undefined;
+  const certified: Certified = { name: 'certified', secret, erasure, verification, kept, overdue, activity };
+  return { job: startRun({ ...job, stage: certified, dueAt: now }, activity) };
 }
 
 /** Refuses while the old job could still reach the next generation's data. */

@@ -100,7 +100,11 @@ export type Run = {
   readonly only?: readonly string[];
   /** The round is a re-check, during which the job stays VERIFIED. */
   readonly recheck?: true;
-  /** The catalog that was deployed when the last survey began. A survey also inspects what that catalog has added. */
+  /** A plan has started this re-check of a job that had finished, so it erases nothing, whatever `onReturn` says. */
+  readonly readOnly?: true;
+  /** The added stores that this re-check could not inspect, and leaves out. */
+  readonly unreachable?: readonly string[];
+  /** The catalog that was deployed when the last survey or re-check began. Each also inspects what that catalog has added. */
   readonly comparedWith?: string;
   /** How often the verifier has sent the job back to erase again. */
   readonly residues: number;
@@ -131,6 +135,8 @@ export type Verification = {
   };
   /** When the last of the dated exceptions closed. It is absent while one is open. */
   readonly expiriesSeenAt?: number;
+  /** Names the targets that the deployed catalog had added when the job last looked. */
+  readonly addedSeen?: string;
 };
 
 type Verified = {

@@ -3,7 +3,7 @@ import { durationMs } from '../../core/duration.js';
 import type { Job, RunningJob } from './job.js';
 import type { EraseOrder } from './order.js';
 import { actionOf } from './phases.js';
-import { attested, erasureOf, isReplayCancelled, keptBy } from './stage.js';
+import { attested, erasureOf, isReplayCancelled, keptBy, runOf } from './stage.js';
 
 export interface ScopedTarget extends Target {
   /** The deployed catalog has the target and the job's lacks it. It is inspected, and never erased. */
@@ -28,7 +28,9 @@ export function isRetained(job: Job, target: Target, now: number): boolean {
 export function ownsDataIn(job: Job, { id, config }: Target): boolean {
   const kept = keptBy(job);
   // safeguard: returned-data
-  return !kept || kept.includes(id) || (config.onReturn === 'erase' && !isReplayCancelled(job));
+  return (
+    !kept || kept.includes(id) || (config.onReturn === 'erase' && !isReplayCancelled(job) && !runOf(job)?.readOnly)
+  );
 }
 
 export function isInScope(job: Job, { id, added }: ScopedTarget): boolean {
@@ -42,7 +44,12 @@ export function mayErase(job: Job, target: Target, now: number): boolean {
   return isInScope(job, target) && ownsDataIn(job, target) && !isRetained(job, target, now);
 }
 
-function addedSince(catalog: Catalog, current: Catalog): ScopedTarget[] {
+/** Whether the certificate already says that the resource of this name may hold data. */
+export function isExcepted(job: Job, id: string): boolean {
+  return (keptBy(job)?.includes(id) ?? false) || attested(job, 'resource', id);
+}
+
+export function addedSince(catalog: Catalog, current: Catalog): ScopedTarget[] {
   const known = new Set(catalog.targets.map(({ identity }) => identity));
   return current.targets.filter(({ identity }) => !known.has(identity)).map((target) => ({ ...target, added: true }));
 }
@@ -52,14 +59,16 @@ export function targetsOf(
   { job, catalog, current, now }: { job: RunningJob; catalog: Catalog; current: Catalog; now: number },
   order: EraseOrder,
 ): readonly ScopedTarget[] {
-  const { phase, only } = job.stage.activity;
+  const { phase, only, unreachable } = job.stage.activity;
   const action = actionOf(job);
   if (action === 'erase') {
     return catalog.targets.filter(
       (target) => order.phaseOf(target) === phase && (only?.includes(target.id) ?? true) && mayErase(job, target, now),
     );
   }
-  const added = action === 'survey' ? addedSince(catalog, current) : [];
+  const isDue = ({ id, store }: Target): boolean =>
+    action === 'survey' || (action === 'recheck' && !isExcepted(job, id) && !unreachable?.includes(store));
+  const added = addedSince(catalog, current).filter(isDue);
   return [...catalog.targets, ...added].filter((target) => isInScope(job, target));
 }
 

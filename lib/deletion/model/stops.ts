@@ -96,6 +96,12 @@ export function cameBackStop(target: Target): Stop {
   return stopFor('came-back', detail, target);
 }
 
+export function addedLaterStop(obstacles: readonly [Obstacle, ...Obstacle[]]): Stop {
+  const nextAction =
+    'The certificate is withdrawn. To erase that data, resume the job with the current catalog, and then replay it.';
+  return { ...obstacleStop(obstacles), nextAction };
+}
+
 export function catalogChangedStop(target: Target, why: string): Stop {
   return stopFor('catalog-changed', `The deployed catalog ${why}, so the job does not erase by its own.`, target);
 }

@@ -1,4 +1,5 @@
 import { pauseCause } from '../../pause/brake.js';
+import { addedDigest, hasUnseenTargets, withoutUnreachable } from './added.js';
 import { admit, needsAdmission } from './admission.js';
 import { adoptLimits, catalogStop, headsForErasing, obeysDeployed } from './deployed.js';
 import type { RunFacts, Step, TickFacts } from './facts.js';
@@ -13,6 +14,7 @@ import {
   polling,
   restartRound,
   startRecheck,
+  startRun,
   stopped,
   updateRun,
   waitUntil,
@@ -91,6 +93,10 @@ function runTasks(facts: RunFacts): Step {
   if (action === 'survey' && comparedWith !== current.version) {
     return { job: updateRun(nextRound(facts.job, phase, now), { comparedWith: current.version }) };
   }
+  if (action === 'recheck' && comparedWith !== current.version && addedDigest(facts.catalog, current)) {
+    const activity = { ...facts.job.stage.activity, comparedWith: current.version, unreachable: undefined };
+    return { job: startRun(facts.job, activity) };
+  }
   // A closing job is counted after its survey. A certified one has none.
   if (action === 'erase' && facts.job.stage.name !== 'closing' && needsAdmission(facts)) {
     const { job, admission } = admit(facts, facts.job);
@@ -99,7 +105,8 @@ function runTasks(facts: RunFacts): Step {
   const round = roundStatus(facts);
   const job = withdrawIfReturned(facts, round.results);
   const ended = { action, results: round.results };
-  if (round.status === 'stopped') return { job: stopped(job, round.stop, now), ended };
+  if (round.status === 'stopped')
+    return { job: withoutUnreachable(job, current, round.stop) ?? stopped(job, round.stop, now), ended };
   if (round.status === 'done') return { ...afterRound({ ...facts, job }, round.results), ended };
   const { queued, dueAt, retry } = round;
   return { job: { ...updateRun(job, { retry }), dueAt, wakeAt: retry?.at }, queued };
@@ -139,7 +146,8 @@ function oneStep(facts: TickFacts): Step {
   if (isIn(job, 'finished')) return { job: expire({ ...facts, job }) };
   const idle = job as Job<Certified<Idle> | Retired<Idle>>;
   const { nextRecheckAt } = idle.stage.activity;
-  return { job: now < nextRecheckAt ? waitUntil(idle, nextRecheckAt) : startRecheck(idle, now) };
+  const waits = now < nextRecheckAt && !hasUnseenTargets(idle, facts.catalog, facts.current);
+  return { job: waits ? waitUntil(idle, nextRecheckAt) : startRecheck(idle, now) };
 }
 
 /** Takes the job as far as the time, its tasks' results and its environment allow. */

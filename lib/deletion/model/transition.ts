@@ -1,6 +1,16 @@
 import { type Attest, attest } from './attest.js';
 import { type Abandon, abandon, asReplay, cancel } from './cancel.js';
-import { type Replay, type Resume, type Retire, replay, resume, retire, reveal } from './controls.js';
+import {
+  type Recheck,
+  type Replay,
+  type Resume,
+  type Retire,
+  recheck,
+  replay,
+  resume,
+  retire,
+  reveal,
+} from './controls.js';
 import type { Environment, Facts, Step } from './facts.js';
 import { type SwitchCatalog, switchCatalog } from './switch-catalog.js';
 import { tick } from './tick.js';
@@ -8,9 +18,9 @@ import { tick } from './tick.js';
 /** The coordinator was woken, by the clock or by a task's result. The results themselves are in the facts. */
 export type Tick = { readonly type: 'tick'; readonly environment: Environment };
 
-/** What an operator asks of a job. `retire` comes from reopening its tenant. */
+/** What an operator asks of a job. `retire` comes from reopening its tenant, and `recheck` from a plan. */
 export type JobCommand =
-  { readonly type: 'cancel' | 'reveal' } | Retire | Resume | SwitchCatalog | Attest | Replay | Abandon;
+  { readonly type: 'cancel' | 'reveal' } | Retire | Resume | SwitchCatalog | Attest | Replay | Recheck | Abandon;
 
 /**
  * The whole state machine, as a pure function. It throws a `Refusal` for a command that the job's stage does not
@@ -34,6 +44,8 @@ export function transition(facts: Facts, event: Tick | JobCommand): Step | undef
       return attest(facts, event);
     case 'replay':
       return asReplay(facts, replay(facts, event));
+    case 'recheck':
+      return recheck(facts, event);
     case 'retire':
       return retire(facts, event);
     case 'reveal':

@@ -1,4 +1,5 @@
 import type { Target } from '../../catalog/catalog.js';
+import { addedDigest, dataInAdded } from './added.js';
 import { admit, needsAdmission } from './admission.js';
 import { evidenceOf } from './evidence.js';
 import type { RunFacts, Step } from './facts.js';
@@ -19,7 +20,7 @@ import { nextRound, stopped, updateRun, withdrawn } from './run.js';
 import { scansOf } from './scans.js';
 import { isInScope, isRetained, ownsDataIn } from './scope.js';
 import { attested, erasureOf, hasValidCertificate } from './stage.js';
-import { cameBackStop, FOUND_NOWHERE, redefinedStop, residueStop, stopAtAny } from './stops.js';
+import { addedLaterStop, cameBackStop, FOUND_NOWHERE, redefinedStop, residueStop, stopAtAny } from './stops.js';
 import { MAX_RESIDUES, RESIDUE_WAIT_MS } from './timings.js';
 
 /** `scheduleRecheck` replaces it with the first certificate. */
@@ -63,7 +64,8 @@ export function withdrawIfReturned(facts: RunFacts, results: readonly Seen[]): R
     stage.kept.includes(target.id) ||
     (job.redefined?.includes(target.id) && isRetained(job, target, now) && attested(job, 'removed', target.id));
   const returned = withMissed(facts, results).some((seen) => holdsData(seen) && !isListed(seen.target));
-  return returned ? { ...job, stage: { ...stage, verification: withdrawn(stage.verification, now) } } : job;
+  if (!returned && dataInAdded(facts, results).length === 0) return job;
+  return { ...job, stage: { ...stage, verification: withdrawn(stage.verification, now) } };
 }
 
 /** Decides whether a surveyed job may go on, and counts it against `maxStartsPerHour`. */
@@ -91,8 +93,9 @@ function eraseAgain({ job, catalog, now }: RunFacts, dirty: readonly [Target, ..
   return updateRun(nextRound(job, 'primary', notBefore, again), { residues: residues + 1 });
 }
 
-function verified({ stage }: RunningJob, kept: readonly string[], now: number): Certified | Retired {
-  const verification = { certificate: NOT_ISSUED, ...stage.verification, verifiedAt: now, recheckedAt: now };
+function verified({ job: { stage }, catalog, current, now }: RunFacts, kept: readonly string[]): Certified | Retired {
+  const addedSeen = addedDigest(catalog, current);
+  const verification = { certificate: NOT_ISSUED, ...stage.verification, verifiedAt: now, recheckedAt: now, addedSeen };
   if (stage.name !== 'closing') return { ...stage, verification, kept };
   // A closing job reaches the verify phase only after it has erased.
   const erasure = stage.erasure as Erasure;
@@ -108,7 +111,8 @@ function afterCleanPass(facts: RunFacts, kept: readonly string[]): Job {
     const stands = kept.length === stage.kept.length && (hasValidCertificate(job) || stage.name === 'retired');
     if (!stands) return nextRound({ ...job, cleanPasses: 0 }, 'verify', now);
     // The findings are only as new as the round's start, so they do not count for a re-check that came due since.
-    const verification = { ...stage.verification, recheckedAt: stage.activity.notBefore };
+    const looked = { recheckedAt: stage.activity.notBefore, addedSeen: addedDigest(catalog, facts.current) };
+    const verification = { ...stage.verification, ...looked };
     return scheduleRecheck({ ...facts, job: { ...job, cleanPasses: CLEAN_PASSES, stage: { ...stage, verification } } });
   }
   const cleanPasses = job.cleanPasses + 1;
@@ -120,7 +124,7 @@ function afterCleanPass(facts: RunFacts, kept: readonly string[]): Job {
     cleanPasses,
     redefined: undefined,
     beforeReplay: undefined,
-    stage: verified(job, kept, now),
+    stage: verified(facts, kept),
   };
   return scheduleRecheck({ ...facts, job: certified });
 }
@@ -137,13 +141,18 @@ export function afterVerification(facts: RunFacts, inspected: readonly Seen[]): 
     return stopped(unclean, stopFor(returned.target), now);
   }
 
+  const [added, ...alsoAdded] = job.stage.name === 'closing' ? [] : dataInAdded(facts, results);
+  if (added) return stopped(unclean, addedLaterStop([added, ...alsoAdded]), now);
+
   const due = results.filter(({ target }) => !isRetained(job, target, now));
   const [dirty, ...alsoDirty] = due
     .filter((seen) => holdsData(seen) && seen.evidence.lastFinding?.status === 'present')
     .map(({ target }) => target);
   const stop = stopAtAny([
     // safeguard: unverifiable
-    ...(actionOf(job) === 'survey' ? surveyObstacles(results, job, catalog, now) : unverifiableIn(results)),
+    ...(actionOf(job) === 'survey'
+      ? surveyObstacles(results, job, catalog, now)
+      : unverifiableIn(results).filter(({ added }) => !added)),
     ...vanishedIn(due),
     ...(dirty ? [] : locksIn(due, catalog, now)),
   ]);

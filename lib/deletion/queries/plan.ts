@@ -9,8 +9,9 @@ import { leading, spellingsOf } from '../../tenants/spellings.js';
 import type { SurveyedResource, SurveyedSearch } from '../actions/survey/summary.js';
 import type { Survey, SurveyRequest } from '../actions/survey.js';
 import { checkAliases } from '../commands/claim-aliases.js';
-import type { RequestDeps } from '../commands/command.js';
+import type { JobRequest, RequestDeps } from '../commands/command.js';
 import { brakeStatus } from '../commands/pause.js';
+import { type Contradiction, recheckIfContradicted } from '../commands/recheck.js';
 import { checkIds, type DeletionRequest } from '../commands/request.js';
 import { withCatalogLines } from '../findings/catalog-lines.js';
 import { eraseAfterFrom } from '../model/accept.js';
@@ -69,10 +70,24 @@ function exceptionsIn({ resources, exceptions, settlement }: Catalog): Plan['exc
   ];
 }
 
+const OUTCOMES: Readonly<Record<Contradiction['outcome'], string>> = {
+  rechecks: 'The job re-checks now, and its certificate is withdrawn if it sees that data too.',
+  withdrawn: 'Its certificate has been withdrawn.',
+  stopped: 'The job has stopped, so it cannot re-check, and its certificate still stands.',
+  'other-aliases': 'The job had other aliases, so it cannot re-check, and its certificate still stands.',
+};
+
+function cameBack(jobId: string, { targets, outcome }: Contradiction): Pick<Stop, 'reason' | 'detail'> {
+  return {
+    reason: 'came-back',
+    detail: `Job ${jobId} certified this tenant, which has data in ${targets.join(', ')}. ${OUTCOMES[outcome]} To erase it, move the job to the current catalog and replay it.`,
+  };
+}
+
 async function planFor(
   deps: PlanDeps,
   catalog: Catalog,
-  { subject, next }: { readonly subject?: Subject; readonly next?: string },
+  { subject, next, job }: { readonly subject?: Subject; readonly next?: string; readonly job?: JobRequest },
   stops: readonly Stop[],
 ): Promise<Plan> {
   const session = await sessionFor(deps, catalog, subject, next);
@@ -81,7 +96,15 @@ async function planFor(
   const survey = (await deps.verifier.call(request)) as Survey;
   const { resources, searches, obstacles, foundNowhere, linkedValues, checkpoint } = survey;
   const { cause } = await brakeStatus(deps);
-  const all = [...stops, ...(cause ? [pauseStop(cause)] : []), ...(foundNowhere ? [FOUND_NOWHERE] : [])];
+  const counted = resources.filter(({ count }) => count).map(({ name }) => name);
+  const contradiction =
+    job && subject && (await recheckIfContradicted(deps, job, { subject, targets: counted, since: session.startedAt }));
+  const all = [
+    ...(contradiction ? [cameBack(job.jobId, contradiction)] : []),
+    ...stops,
+    ...(cause ? [pauseStop(cause)] : []),
+    ...(foundNowhere ? [FOUND_NOWHERE] : []),
+  ];
   return {
     catalogVersion: catalog.version,
     eraseAfter: isoTime(eraseAfterFrom(deps.clock.now(), catalog)),
@@ -98,10 +121,11 @@ async function planFor(
   };
 }
 
-/** What closing the tenant would do today. It changes nothing of the tenant's. */
+/** What closing the tenant would do today. It changes no store, but may start a re-check of a certified job. */
 export async function plan(
   deps: PlanDeps,
   request: Pick<DeletionRequest, 'tenantId' | 'aliases' | 'allowAliasReuse'> & Pick<Plan, 'next'>,
+  actor: string,
 ): Promise<Plan> {
   const { tenantId, aliases = {}, next } = request;
   const catalog = await deps.currentCatalog();
@@ -113,7 +137,8 @@ export async function plan(
   if (!activeJobId) await checkSpelling(deps, catalog, tenantId, spellings);
   const holds = spellings.flatMap(({ tenant }) => tenant.holds);
   const ledgerBlocks = await ledgerOutlook(deps.table, catalog.settlement, ref);
-  return planFor(deps, catalog, { subject: { tenantId, generation, aliases }, next }, [
+  const job = activeJobId === undefined ? undefined : { jobId: activeJobId, actor };
+  return planFor(deps, catalog, { subject: { tenantId, generation, aliases }, next, job }, [
     ...((await isProtected(deps.names, catalog.policy, tenantId)) ? [PROTECTED] : []),
     ...(holds.length > 0 ? [HELD] : []),
     ...ledgerBlocks.map(ledgerStop),
