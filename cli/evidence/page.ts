@@ -1,10 +1,16 @@
 import { html, raw } from 'hono/html';
-import type { CertifiedException, CertifiedResource } from '../../lib/evidence/certificate.js';
+import type {
+  Certificate,
+  CertifiedException,
+  CertifiedResource,
+  CertifiedSearch,
+} from '../../lib/evidence/certificate.js';
 import type { CheckedCertificate } from '../../lib/evidence/verify.js';
 import { anonymises, formatCount, sharedItemsStay } from '../jobs/counts.js';
 import { printable } from '../output.js';
 import { PAGE_STYLE } from './page-style.js';
 import { verdictOf } from './render.js';
+import { limitsOf, NO_SEARCHES, whatWasRead } from './searches.js';
 
 /** The `html` tag escapes whatever is put into it. */
 type Markup = ReturnType<typeof html>;
@@ -38,6 +44,10 @@ function facts(all: readonly Fact[]): Markup {
   return html`<dl>${all.map(([name, value]) => value && html`<dt>${name}</dt><dd>${value}</dd>`)}</dl>`;
 }
 
+function names(all: readonly string[]): Markup {
+  return html`<span class="names">${all.map((each, position) => html`${position > 0 && ', '}${text(each)}`)}</span>`;
+}
+
 function endOf({ state, until }: CertifiedException): Fact {
   if (state === 'closed') return ['Ended', until ? html`Yes. It was due to end at ${time(until)}.` : 'Yes.'];
   if (!until) return ['Until', 'No end date.'];
@@ -48,13 +58,12 @@ function endOf({ state, until }: CertifiedException): Fact {
 function exceptionEntry(exception: CertifiedException): Markup {
   const { name, kind, covers, because, approvedBy } = exception;
   const [what, question = ''] = MEANINGS.get(kind) ?? BACKUPS;
-  const covered = covers.map((each, position) => html`${position > 0 && ', '}${text(each)}`);
   return html`<article><h3>${text(name)}</h3>${facts([
     ['What', what],
     endOf(exception),
     [question, text(because)],
     ['Approved by', approvedBy && text(approvedBy)],
-    ['Applies to', covers.length > 0 ? html`<span class="names">${covered}</span>` : undefined],
+    ['Applies to', covers.length > 0 ? names(covers) : undefined],
   ])}</article>
 `;
 }
@@ -106,6 +115,23 @@ function resourceRow(resource: CertifiedResource): Markup {
 `;
 }
 
+function searchRow(search: CertifiedSearch): Markup {
+  const { resources, result, searchedAt } = search;
+  const searched = result === 'searched' && searchedAt ? time(searchedAt) : html`<strong>No</strong>`;
+  return html`<tr><td>${names(resources)}${limitsOf(search).map((limit) => html`<small>${text(limit)}</small>`)}</td>
+<td data-label="Read">${whatWasRead(search) || '–'}</td><td data-label="Searched">${searched}</td></tr>
+`;
+}
+
+function searchSection({ searches, declared = [] }: Certificate): Markup {
+  if (!searches) return html`<p>${NO_SEARCHES}</p>`;
+  const declarations = declared.map(({ match, reason }) => html`<li>${text(match)}: ${text(reason)}</li>`);
+  return html`<p>After the erasure, each store was read whole, to account for all that it holds and to search it for the tenant's ids.</p>
+<table><thead><tr><th>Store of</th><th>Read</th><th>Searched</th></tr></thead>
+<tbody>${searches.map(searchRow)}</tbody></table>
+${declared.length > 0 && html`<p>The issuer has declared that these hold no tenant's data, so nothing in them was erased:</p><ul class="names">${declarations}</ul>`}`;
+}
+
 function howToCheck({ jws, keyId, certificate }: CheckedCertificate): Markup {
   return html`<section class="checking"><h2>How to check this certificate</h2>
 <p>This page is a readable copy, and is not itself signed. The proof is the signed file that it was made from.</p>
@@ -148,6 +174,8 @@ ${ended.length > 0 && html`<h2>Exceptions that have ended</h2>${ended.map(except
 <p>“Seen empty” is when a separate check, made after the erasure, found none of the tenant's data there.</p>
 <table><thead><tr><th>Resource</th><th class="count">Items erased</th><th>Erased</th><th>Seen empty</th></tr></thead>
 <tbody>${resources.map(resourceRow)}</tbody></table>
+<h2>What was searched</h2>
+${searchSection(certificate)}
 ${howToCheck(checked)}
 </body></html>`;
   return page.toString();

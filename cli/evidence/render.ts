@@ -2,11 +2,14 @@ import type { AuditLink } from '../../lib/evidence/audit.js';
 import type { Certificate, CertifiedResource } from '../../lib/evidence/certificate.js';
 import type { CheckedCertificate } from '../../lib/evidence/verify.js';
 import { counted, formatCount, sharedItemsStay, totalOf, whatStays, whatStaysNotes } from '../jobs/counts.js';
+import { someNames } from '../jobs/names.js';
 import { exceptionLines, factLines, shortTime } from '../jobs/render.js';
-import { type Line, paragraphs, type Span, sparseTable, styled, table } from '../output.js';
+import { indent, type Line, paragraphs, type Span, sparseTable, styled, table } from '../output.js';
+import { limitsOf, NO_SEARCHES, searchSentences, whatWasRead } from './searches.js';
 
 /** Says no more than the certificate does: a resource with a shared or an anonymised item is not counted as empty. */
-function verdictSentences({ resources, exceptions }: Certificate): string[] {
+function verdictSentences(certificate: Certificate): string[] {
+  const { resources, exceptions } = certificate;
   const absent = resources.filter(({ result }) => result === 'absent');
   const sharing = absent.filter(({ shared }) => shared);
   const anonymised = resources.filter(({ result }) => result === 'anonymised').length;
@@ -17,6 +20,7 @@ function verdictSentences({ resources, exceptions }: Certificate): string[] {
     `This tenant's data was seen to be gone from ${empty} of ${counted(resources.length, 'resource')}.`,
     ...(sharing.length > 0 ? [`In ${formatCount(sharing.length)} more, only what is shared is left: ${shared}.`] : []),
     ...(anonymised > 0 ? [`In ${formatCount(anonymised)} more, items stay and were seen to be anonymised.`] : []),
+    ...searchSentences(certificate),
     `${open === 0 ? 'No exception is' : `${counted(open, 'exception')} ${open === 1 ? 'is' : 'are'}`} open.`,
   ];
 }
@@ -29,6 +33,25 @@ function seenEmpty({ result, shared, checkedAt }: CertifiedResource): Span {
   if (result === 'anonymised') return `no: anonymised at ${shortTime(checkedAt)}`;
   if (result !== 'absent') return styled('yellow', 'no: excepted');
   return shared ? `no: only shared at ${shortTime(checkedAt)}` : shortTime(checkedAt);
+}
+
+function searchLines({ searches }: Certificate): Line[] {
+  if (!searches) return [NO_SEARCHES];
+  const each = searches.flatMap((search): Line[] => [
+    [
+      `${someNames(search.resources)}: `,
+      search.result === 'searched'
+        ? `${whatWasRead(search)}; read at ${shortTime(search.searchedAt)}`
+        : styled('yellow', 'not searched'),
+    ],
+    ...indent(limitsOf(search)),
+  ]);
+  return ['Searches of whole stores:', ...indent(each)];
+}
+
+function declaredLines({ declared = [] }: Certificate): Line[] {
+  const rows = declared.map(({ match, reason }) => [match, reason]);
+  return rows.length > 0 ? table(["declared to hold no tenant's data", 'reason'], rows) : [];
 }
 
 export function certificateLines({ certificate, keyId }: CheckedCertificate): Line[] {
@@ -57,6 +80,8 @@ export function certificateLines({ certificate, keyId }: CheckedCertificate): Li
       ]),
     ),
     whatStaysNotes(certificate.resources),
+    searchLines(certificate),
+    declaredLines(certificate),
     exceptionLines(certificate),
   );
 }
