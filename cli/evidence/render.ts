@@ -5,7 +5,7 @@ import { counted, formatCount, sharedItemsStay, totalOf, whatStays, whatStaysNot
 import { someNames } from '../jobs/names.js';
 import { exceptionLines, factLines, shortTime } from '../jobs/render.js';
 import { indent, type Line, paragraphs, type Span, sparseTable, styled, table } from '../output.js';
-import { limitsOf, NO_SEARCHES, searchSentences, whatWasRead } from './searches.js';
+import { limitsOf, NO_SEARCHES, unsearchedSentences, whatWasRead } from './searches.js';
 
 /** Says no more than the certificate does: a resource with a shared or an anonymised item is not counted as empty. */
 function verdictSentences(certificate: Certificate): string[] {
@@ -20,8 +20,8 @@ function verdictSentences(certificate: Certificate): string[] {
     `This tenant's data was seen to be gone from ${empty} of ${counted(resources.length, 'resource')}.`,
     ...(sharing.length > 0 ? [`In ${formatCount(sharing.length)} more, only what is shared is left: ${shared}.`] : []),
     ...(anonymised > 0 ? [`In ${formatCount(anonymised)} more, items stay and were seen to be anonymised.`] : []),
-    ...searchSentences(certificate),
     `${open === 0 ? 'No exception is' : `${counted(open, 'exception')} ${open === 1 ? 'is' : 'are'}`} open.`,
+    ...unsearchedSentences(certificate),
   ];
 }
 

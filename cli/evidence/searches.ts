@@ -6,12 +6,11 @@ import { counted, formatCount } from '../jobs/counts.js';
 export const NO_SEARCHES =
   'This certificate records no search of whole stores. It covers only what its resources locate.';
 
-/** For the verdict. A certificate from before searches were made has none. */
-export function searchSentences({ searches = [] }: Certificate): string[] {
-  if (searches.length === 0) return [];
-  const searched = searches.filter(({ result }) => result === 'searched').length;
-  const were = searched === 1 ? 'was' : 'were';
-  return [`${formatCount(searched)} of ${counted(searches.length, 'store')} ${were} searched whole for its ids.`];
+/** For the verdict, which would otherwise promise too much. */
+export function unsearchedSentences({ searches = [] }: Certificate): string[] {
+  const left = searches.filter(({ result }) => result !== 'searched').length;
+  const were = left === 1 ? 'was' : 'were';
+  return left > 0 ? [`${formatCount(left)} of ${counted(searches.length, 'store')} ${were} not searched whole.`] : [];
 }
 
 export function whatWasRead({ items, declared, ownerless }: CertifiedSearch): string {

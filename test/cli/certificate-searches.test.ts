@@ -23,7 +23,7 @@ test('a certificate says what was searched, what was declared and what was left 
   ];
   const [text, page] = await shown({ searches, declared: [{ match: 's3:files:<b>\u001b*', reason: 'Our logos.' }] });
   for (const each of [text, page]) {
-    expect(each).toContain('1 of 2 stores was searched whole');
+    expect(each).toContain('1 of 2 stores was not searched whole');
     expect(each).toContain('1,200 items, 5 declared, 2 with no owner');
     expect(each).toMatch(
       /Not searched: object bodies.*the alias crm, linked values.*Not searched, because only.*Our logos/s,

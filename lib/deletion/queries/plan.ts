@@ -74,7 +74,8 @@ const OUTCOMES: Readonly<Record<Contradiction['outcome'], string>> = {
   rechecks: 'The job re-checks now, and its certificate is withdrawn if it sees that data too.',
   withdrawn: 'Its certificate has been withdrawn.',
   stopped: 'The job has stopped, so it cannot re-check, and its certificate still stands.',
-  'other-aliases': 'The job had other aliases, so it cannot re-check, and its certificate still stands.',
+  'other-aliases':
+    'The job had other aliases, or another spelling of the id, so it cannot re-check, and its certificate still stands.',
 };
 
 function cameBack(jobId: string, { targets, outcome }: Contradiction): Pick<Stop, 'reason' | 'detail'> {
