@@ -5,7 +5,7 @@ import { watchUnanswered } from '../shared/unanswered.js';
 import type { Erased, Eraser } from '../store.js';
 import { deleteInBatches, MAX_PAGE } from './batch-delete.js';
 import type { Lane } from './reader.js';
-import { deletableSilo, ifMissing, keyOf, readSilo } from './silo.js';
+import { deletableSilo, ifMissing, keyOf, readSilo, requireUndeclared } from './silo.js';
 import type { Context } from './tables.js';
 import { pick, type WireItem } from './values.js';
 
@@ -39,6 +39,7 @@ export function siloEraser(context: Context): Eraser {
       const from = (cursor as Position | undefined)?.tableId === tableId ? (cursor as Position | undefined) : undefined;
       const page = { from: from?.lanes, limit: Math.min(limit, MAX_PAGE) };
       const { items, next: lanes } = await readSilo(client, silo, [], page, signal);
+      requireUndeclared(silo, items, context);
       const keys = items.map((item) => pick(item, keyOf(silo)));
       const found = Boolean(from?.found) || items.length > 0;
       // The last page is never empty, since it deletes the table. A table that had no items counts as one.

@@ -2,7 +2,7 @@ import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { asInspection } from '../shared/unverifiable.js';
 import type { Inspection, Inspector } from '../store.js';
 import { INSPECTED_PAGE, type Lane } from './reader.js';
-import { deletableSilo, findSilo, ifMissing, readSilo } from './silo.js';
+import { deletableSilo, findSilo, ifMissing, readSilo, requireUndeclared } from './silo.js';
 import { type Context, unnamedReplicas } from './tables.js';
 
 export function siloInspector(context: Context): Inspector {
@@ -13,6 +13,7 @@ export function siloInspector(context: Context): Inspector {
     if (!silo) return { status: 'absent' };
     const reading = readSilo(client, silo, [], { from, limit: INSPECTED_PAGE }, signal);
     const { items, next } = await reading.catch(ifMissing({ items: [], next: undefined }));
+    requireUndeclared(silo, items, context);
     // A table with no items counts as one.
     return { status: 'present', count: from || next ? items.length : Math.max(items.length, 1), next };
   }

@@ -12,6 +12,7 @@ import { isSilo } from './config.js';
 import { NAME } from './kind.js';
 import { everyItem, type Lane, type ReadPage, readPage } from './reader.js';
 import { type Context, describe, peersBeside } from './tables.js';
+import { textOf, type WireItem } from './values.js';
 
 /** One tenant's own table. Its name holds the tenant's id, so no message may quote it. */
 export interface Silo {
@@ -96,6 +97,15 @@ export async function readSilo(
 ): Promise<ReadPage> {
   if (!isReadable(silo)) return { items: [] };
   return readPage(client, everyItem(silo.name, keyOf(silo), attributes), page.from, page.limit, signal);
+}
+
+/** Throws `Unverifiable` if `noTenantData` declares one of these items, since the table would take it along. */
+export function requireUndeclared(silo: Silo, items: readonly WireItem[], { config, isDeclared }: Context): void {
+  const [partitionKey = ''] = keyOf(silo);
+  if (!items.some((item) => isDeclared(`dynamodb:${silo.name}:${textOf(item[partitionKey])}`))) return;
+  throw new Unverifiable(
+    `The table that ${config.table} names for this tenant holds items that noTenantData declares. Correct the catalog, or attest the resource.`,
+  );
 }
 
 /** A page of the names of all the Region's tables, in order. */

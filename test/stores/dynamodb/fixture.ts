@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { DynamoDB } from '@aws-sdk/client-dynamodb';
 import { expect } from 'vitest';
 import { inBatches } from '../../../lib/core/batches.js';
+import { ifMissing } from '../../../lib/stores/dynamodb/silo.js';
 import { refusals, wiredAccess } from '../aws-access.js';
 import { coverage } from '../harness.js';
 
@@ -23,6 +24,15 @@ export async function findings(store, tenantId, options?) {
   const certain = report.findings.filter(({ unless }) => !unless);
   return certain.map(({ match }) => match.replace(`dynamodb:${store.config.table}:`, '')).sort();
 }
+
+const errorBody = (code, message) => JSON.stringify({ __type: `com.amazonaws.dynamodb.v20120810#${code}`, message });
+const faultsOn = (wire) =>
+  refusals(wire, errorBody, {
+    'access-denied': ['AccessDeniedException', 400],
+    throttled: ['ProvisionedThroughputExceededException', 400],
+    unavailable: ['InternalServerError', 500],
+    'credentials-expired': ['ExpiredTokenException', 400],
+  });
 
 const keySchema = (key) =>
   Object.keys(key).map((AttributeName, n) => ({ AttributeName, KeyType: n ? 'RANGE' : 'HASH' }));
@@ -57,7 +67,6 @@ export async function dynamoDbFixture(
 
   const all = async (region?) => (await send('scan', { ConsistentRead: true }, region)).Items;
   const { wire, aws } = wiredAccess();
-  const errorBody = (code, message) => JSON.stringify({ __type: `com.amazonaws.dynamodb.v20120810#${code}`, message });
   return {
     send,
     put,
@@ -75,15 +84,7 @@ export async function dynamoDbFixture(
       ),
     dump: async (tenantId, region?) => (await all(region)).filter(({ seededFor }) => seededFor?.S === tenantId),
     tellsAbsent: Boolean(locator.attribute || index),
-    faults: [
-      { errorClass: 'not-found', cause: () => send('deleteTable') },
-      ...refusals(wire, errorBody, {
-        'access-denied': ['AccessDeniedException', 400],
-        throttled: ['ProvisionedThroughputExceededException', 400],
-        unavailable: ['InternalServerError', 500],
-        'credentials-expired': ['ExpiredTokenException', 400],
-      }),
-    ],
+    faults: [{ errorClass: 'not-found', cause: () => send('deleteTable') }, ...faultsOn(wire)],
   };
 }
 
@@ -91,4 +92,30 @@ export async function tableOf(locator, items, options?) {
   const store = await dynamoDbFixture(locator, options);
   await store.put(items);
   return store;
+}
+
+/** A table for each tenant, which `of` creates on first use. */
+export async function siloFixture() {
+  const stem = `silo-${randomUUID().slice(0, 8)}`;
+  const tables = new Map();
+  const itemOf = (_, name) => row(name, 'x');
+  const of = (id, options = {}) => {
+    if (!tables.has(id)) tables.set(id, dynamoDbFixture({}, { itemOf, TableName: `${stem}.${id}`, ...options }));
+    return tables.get(id);
+  };
+  const exists = (id, region?) =>
+    new DynamoDB({ region }).describeTable({ TableName: `${stem}.${id}` }).then(Boolean, ifMissing(false));
+  const { wire, aws } = wiredAccess();
+  return {
+    stem,
+    of,
+    exists,
+    wire,
+    aws,
+    config: { kind: 'dynamodb', table: `${stem}.{tenant}` },
+    seed: async (id, count, mark?) => (await of(id)).seed(id, count, mark),
+    dump: async (id) => ((await exists(id)) ? (await of(id)).all() : []),
+    tellsAbsent: true,
+    faults: faultsOn(wire),
+  };
 }
