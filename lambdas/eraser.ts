@@ -13,6 +13,7 @@ const deps: EraserDeps = {
   ...shared,
   names: tenantNames(),
   vault: vault(),
+  openSignIn: (request) => driverOf(request.target.config).signIn(storeContext(access, request)),
   openEraser: (request) => driverOf(request.target.config).eraser(storeContext(access, request)),
 };
 

@@ -32,6 +32,7 @@ function stepsByReason(id: string, cancellable: boolean): Readonly<Record<StopRe
     'retries-exhausted': [resume],
     'no-progress': [resume],
     residue: [resume],
+    'sign-in': [wait],
     protected: [cancel, resume],
     'alias-in-use': [
       reveal,

@@ -83,6 +83,12 @@ function certificateStatus({ certificate, deletionJobId }: JobView, formatComman
   return certificate && `stands: ${formatCommand('certificate', deletionJobId)}`;
 }
 
+function signInStatus({ signIn }: JobView): string | undefined {
+  if (!signIn) return undefined;
+  const { state, disabled, enabled, problem } = signIn;
+  return `${state}: ${disabled} disabled, ${enabled} enabled again${problem ? `. ${problem}` : ''}`;
+}
+
 export function jobLines(job: JobView, formatCommand: CommandFormatter = formatPlainCommand): Line[] {
   const { why, nextAction } = stopSummary(job);
   const facts = factLines([
@@ -105,6 +111,7 @@ export function jobLines(job: JobView, formatCommand: CommandFormatter = formatP
       'Tenant',
       job.abandoned?.frozenUntil && `frozen, since a worker could act until ${shortTime(job.abandoned.frozenUntil)}`,
     ],
+    ['Sign-in', signInStatus(job)],
     ['Records until', shortTime(job.recordsKeptUntil)],
     ['Catalog', job.catalogVersion],
     ['Reason', why],

@@ -44,6 +44,8 @@ export interface Target {
   readonly anonymises?: boolean;
   /** The user's own code finds its items, perhaps by way of data that the job erases. */
   readonly opaque?: boolean;
+  /** People sign in to its store. */
+  readonly signIn?: boolean;
   /** The identity that format 1 gave it, which records of that time hold. */
   readonly formerIdentity?: string;
   /** For one job: where its evidence of the same data was when it moved to this version. */

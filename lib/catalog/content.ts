@@ -41,6 +41,7 @@ function targetsOf(stages: readonly Stage[], resources: Catalog['resources']): T
         store: stage.store ?? id,
         ...(stage.anonymises && { anonymises: true }),
         ...(stage.opaque && { opaque: true }),
+        ...(stage.signIn && { signIn: true }),
         ...(formerIdentities && { formerIdentity: formerIdentities[position] }),
       });
     }

@@ -18,6 +18,7 @@ export interface Stage {
   readonly store?: string;
   readonly anonymises?: boolean;
   readonly opaque?: boolean;
+  readonly signIn?: boolean;
   readonly generational: boolean;
   readonly usesTenantId: boolean;
   /** The resources that it directly waits for. */

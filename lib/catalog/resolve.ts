@@ -126,6 +126,7 @@ function stagesOf(resources: Resources, linkables: Linkables): Stage[] {
       store: connection && storeId(config.kind, connection),
       anonymises: kind.overwrites?.(config) !== undefined || undefined,
       opaque: kind.opaque,
+      signIn: kind.signIn,
       generational: linkable.ways.length > 0 && !anyGeneration.has(resource),
       usesTenantId: !byAlias.has(resource),
       after: sortedSet(waits.get(resource) ?? []),

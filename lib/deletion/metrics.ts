@@ -39,6 +39,9 @@ export const ITEMS_ERASED: Metric<'Kind'> = countByKind('ItemsErased');
 export const STORE_FAULTS: Metric<'Kind'> = countByKind('StoreFaults');
 export const STORE_THROTTLES: Metric<'Kind'> = countByKind('StoreThrottles');
 
+/** Emitted by each failed attempt to enable a job's users, but for the first few that a retry may mend. */
+export const ENABLING_FAILURES: Metric = count('EnablingFailures');
+
 /** A replay withdraws one too. */
 export const CERTIFICATES_WITHDRAWN: Metric = count('CertificatesWithdrawn');
 /** Emitted by each daily look at an exception that is past its date. */

@@ -6,6 +6,7 @@ import type { Coverage, Search } from '../stores/coverage/coverage.js';
 import type { LinkedValues, LinkReader } from '../stores/links.js';
 import type { Permit } from '../stores/shared/permit.js';
 import type { Subject } from '../stores/shared/template.js';
+import type { SignInControl } from '../stores/sign-in.js';
 import type { Eraser, Inspector } from '../stores/store.js';
 import type { Table } from '../table/table.js';
 
@@ -40,6 +41,7 @@ export interface StoreRequest {
 }
 
 export type OpenEraser = (request: StoreRequest) => Eraser;
+export type OpenSignIn = (request: StoreRequest) => SignInControl;
 export type OpenInspector = (request: StoreRequest) => Inspector;
 /** The request's `targets` are all those of one scan, and its `target` is the one whose task makes it. */
 export type OpenCoverage = (request: StoreRequest, search: Search) => Coverage;

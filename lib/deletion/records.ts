@@ -51,8 +51,8 @@ export async function loadJob(table: Table, jobId: string): Promise<JobRecords |
     else tasks.set(taskIdOf(item), readTask(item) as Task);
   }
   if (!job) return undefined;
-  // Tasks are first queued in round 1.
-  const items = job.round === 0 ? [] : queryAll(table, { partition: tasksPartition(jobId) });
+  // Tasks are first queued in round 1, but for those that disable users.
+  const items = job.round === 0 && !job.signIn ? [] : queryAll(table, { partition: tasksPartition(jobId) });
   for await (const item of items) tasks.set(taskIdOf(item), readTask(item) as Task);
   return { job, tasks };
 }
@@ -66,7 +66,8 @@ export async function requireJob(table: Table, jobId: string): Promise<JobRecord
 
 /** Compare-and-set, with the index entries that follow from the job. A job with notices to send is due at once. */
 export function jobWrite(job: Job): { readonly write: Write; readonly record: Job } {
-  const dueAt = job.outbox[0]?.at ?? job.dueAt;
+  const [soonest] = [job.dueAt, job.signIn?.dueAt].filter((at) => at !== undefined).sort((a, b) => a - b);
+  const dueAt = job.outbox[0]?.at ?? soonest;
   const shard = DUE_PARTITIONS[Number.parseInt(job.id.slice(0, 2), 16) % DUE_PARTITIONS.length];
   return replace({
     ...job,

@@ -13,8 +13,8 @@ export async function sealSubject(vault: Vault, jobId: string, subject: Subject)
 export async function openSubject(
   vault: Vault,
   job: Job,
+  secret: Secret | undefined = secretOf(job),
 ): Promise<{ subject: Subject; cipher: Cipher; secret: Secret }> {
-  const secret = secretOf(job);
   if (!secret) throw new Fault('refused', "The job no longer holds the tenant's id.");
   const cipher = await vault.openKey(`job:${job.id}`, secret.wrappedKey);
   return { subject: cipher.open(secret.subject) as Subject, cipher, secret };

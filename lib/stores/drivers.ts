@@ -57,6 +57,10 @@ export function driverOf(config: CommonConfig): Required<Driver<CommonConfig>> {
       if (!driver.coverage) throw new Fault('refused', `A ${config.kind} resource cannot be searched.`);
       return rejectingThrough(driver.coverage(context, search), rethrowingFor(context));
     },
+    signIn(context) {
+      if (!driver.signIn) throw new Fault('refused', `Nobody signs in to a ${config.kind} resource.`);
+      return rejectingThrough(driver.signIn(context), rethrowingFor(context));
+    },
     linkReader(context) {
       if (!driver.linkReader) throw new Fault('refused', `A ${config.kind} resource cannot be the source of a link.`);
       return rejectingThrough(driver.linkReader(context), rethrowingFor(context));

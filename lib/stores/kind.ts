@@ -146,6 +146,8 @@ export interface Kind<Config extends CommonConfig> {
   readonly opaque?: true;
   /** An item can belong to several tenants with no link, as a user in two groups does. Its inspector counts those. */
   readonly sharesItems?: true;
+  /** People sign in to it. Its driver has `signIn`, through which a job disables the tenant's users at the freeze. */
+  readonly signIn?: true;
   /** Whether each item states its generation, other than in a locator. */
   statesGeneration?(config: Config): boolean;
   /** The values that it writes, if its items are overwritten and stay. */

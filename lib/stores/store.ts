@@ -10,6 +10,7 @@ import type { CommonConfig, Place } from './kind.js';
 import type { LinkedValues, LinkReader } from './links.js';
 import type { Permit } from './shared/permit.js';
 import type { Subject } from './shared/template.js';
+import type { SignInControl } from './sign-in.js';
 
 // Every call below does a bounded amount of work (seconds, whatever the tenant's size), leaves nothing running
 // when it settles, and gives up when its signal aborts. A rejection is classified with `toFault`, so a driver
@@ -147,4 +148,6 @@ export interface Driver<Config extends CommonConfig> {
   coverage?(context: StoreContext<Config>, search: Search): Coverage;
   /** For a kind whose items can be a link's source. It serves every resource of the store, and not only `members`. */
   linkReader?(context: StoreContext<Config>): LinkReader;
+  /** For a kind that states `signIn`. */
+  signIn?(context: StoreContext<Config>): SignInControl;
 }

@@ -1,6 +1,6 @@
 import type { Runtime } from '../core/runtime.js';
 import { optimistically } from '../table/optimistic.js';
-import type { Item, Table } from '../table/table.js';
+import type { Item, Table, Write } from '../table/table.js';
 import { type Task, taskWrite } from './task.js';
 import { CLAIM_MS, LATE_REQUEST_MS, WORKER_LIFETIME_MS } from './timings.js';
 
@@ -81,8 +81,8 @@ export class Claim<Owner = unknown> {
     return task?.claim === this.stored.claim && this.remainingMs > 0;
   }
 
-  /** Returns false if the claim has been lost, or was ended by a write whose reply was lost. */
-  async save(changes: Partial<Task>): Promise<boolean> {
+  /** Returns false if the claim has been lost, or was ended by a write whose reply was lost. `others` land with it. */
+  async save(changes: Partial<Task>, others: readonly Write[] = []): Promise<boolean> {
     const { claim } = this.stored;
     let attempts = 0;
     const saved = await optimistically(this.deps, async () => {
@@ -90,7 +90,7 @@ export class Claim<Owner = unknown> {
       // safeguard: claim-token
       if (!current || current.claim !== claim) return { writes: [], result: undefined };
       const { write, record } = taskWrite({ ...current, ...changes });
-      return { writes: [write], result: record };
+      return { writes: [write, ...others], result: record };
     });
     this.stored = saved ?? this.stored;
     return saved !== undefined;

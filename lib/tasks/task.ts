@@ -9,6 +9,20 @@ import { pack, unpack } from './packing.js';
 /** `inspect` looks for the tenant's data. `recheck` also inspects backups, and `survey` every blind spot. */
 export type Action = 'erase' | 'inspect' | 'recheck' | 'survey';
 
+/** Which users a job has disabled. Only a write that also stores the page changes it, so it is never behind. */
+export type SignInRecord = {
+  /** How many sealed pages name them. */
+  readonly pages: number;
+  readonly disabled: number;
+  readonly enabled: number;
+  /** The pages for which a request to disable may still land, and until when. */
+  readonly doubt?: { readonly pages: readonly number[]; readonly until: number };
+  /** Every page has been enabled once, so only those in doubt are left. */
+  readonly isSwept?: true;
+};
+
+export const NOTHING_DISABLED: SignInRecord = { pages: 0, disabled: 0, enabled: 0 };
+
 /** One job's work in one store. The coordinator queues it; only the worker that claimed it reports on it. */
 export type Task = Key & {
   readonly format: 2;
@@ -21,7 +35,7 @@ export type Task = Key & {
   readonly generation: number;
   readonly round: number;
   readonly queue: WorkQueue;
-  readonly action: Action | 'refresh';
+  readonly action: Action | 'refresh' | 'disable' | 'enable';
   /** Numbers the refreshes of a job's links. Any other task holds the number of the one that it was queued after. */
   readonly refresh?: number;
   /** For a refresh, the time at which the job had last resumed. */
@@ -56,6 +70,7 @@ export type Task = Key & {
   readonly erasedIn?: number;
   /** While such a worker has yet to report: when it must be dead. */
   readonly erasingUntil?: number;
+  readonly signIn?: SignInRecord;
   readonly results: Results;
 };
 

@@ -15,6 +15,8 @@ export type TenantRecord = Key & {
   readonly retiredJobIds?: readonly string[];
   /** The last generation in which a job was abandoned, having erased part of it. */
   readonly abandonedIn?: number;
+  /** The last job that had users to enable when it opened the tenant. The next job waits until it has. */
+  readonly enablingJobId?: string;
   readonly holds: readonly Hold[];
   /** Holds, releases and reopenings, whether or not a job exists. */
   readonly audit?: ChainHead;

@@ -33,6 +33,7 @@ export async function realWorld(catalog) {
   const home = { ...world.runtime, sessions, roleArn: await createWideRole(), region: 'us-east-1' };
   const context = (access, request) => storeContext({ ...home, access }, request);
   world.deps.openEraser = (request) => driverOf(request.target.config).eraser(context('erase', request));
+  world.deps.openSignIn = (request) => driverOf(request.target.config).signIn(context('erase', request));
   world.deps.openInspector = (request) => driverOf(request.target.config).inspector(context('inspect', request));
   world.deps.openCoverage = (request, search) =>
     driverOf(request.target.config).coverage(context('inspect', request), search);

@@ -4,6 +4,7 @@ import { WORK_QUEUES } from '../../../lib/core/ports.js';
 import {
   BRAKE_TRIPPED,
   COORDINATOR_LAG,
+  ENABLING_FAILURES,
   EXCEPTIONS_OVERDUE,
   JOBS_BLOCKED,
   JOBS_CAME_BACK,
@@ -34,6 +35,14 @@ function addOutageAlarms(alarms: Alarms, queues: Platform['queues'], catalog: Ca
       `StoreDown-${Kind}`,
       whenStays(alarms.emitted(JOBS_FAILING_ON_STORE, { Kind }), OUTAGE_JOB_COUNT, 15 * MINUTE),
       `For 15 minutes, ${OUTAGE_JOB_COUNT} or more tenants' deletions have been failing on a ${Kind} store.`,
+    );
+  }
+  if (catalog.targets.some(({ signIn }) => signIn)) {
+    alarms.page(
+      'UsersLockedOut',
+      // Longer than the longest wait between two attempts.
+      whenAny(alarms.emitted(ENABLING_FAILURES), HOUR),
+      'A deletion is failing to enable the users that it disabled, so they cannot sign in.',
     );
   }
   alarms.page(

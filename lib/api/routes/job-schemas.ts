@@ -1,5 +1,6 @@
 import { z } from '@hono/zod-openapi';
 import { JOB_STATES, OBSTACLES, PHASES } from '../../deletion/model/job.js';
+import { SIGN_IN_STATES } from '../../deletion/queries/sign-in-view.js';
 import { type JobSummary, type JobView, type ObstacleView, RESOURCE_STATES } from '../../deletion/queries/view.js';
 import { findingFields, outlineSchema, timeField as time } from './fields.js';
 
@@ -78,6 +79,12 @@ export const jobSchema: z.ZodType<JobView> = summary
     cancellable: z.boolean(),
     erasing: z.boolean(),
     abandoned: z.object({ statement: z.string(), approvedBy: z.string(), frozenUntil: time.optional() }).optional(),
+    signIn: z
+      .object({ state: z.enum(SIGN_IN_STATES), disabled: z.int(), enabled: z.int(), problem: z.string().optional() })
+      .optional()
+      .describe(
+        "With a user pool in the catalog: the disabling of the tenant's users, and their enabling after a cancel.",
+      ),
     resources: z.array(resource),
     exceptions: z.array(exception),
     obstacles: z.array(obstacleSchema),

@@ -18,9 +18,10 @@ import type { OpenEraser } from '../ports.js';
 import { jobKey, readJob, readTask } from '../records.js';
 import { ErasePermit } from './erase-permit.js';
 import { JobValues } from './links/values.js';
-import { type Assigned, loadLinks, runTask, targetsIn, type WorkerDeps, wants } from './worker.js';
+import { type SignInDeps, startDisabling, startEnabling } from './sign-in.js';
+import { type Assigned, loadLinks, runTask, targetsIn, wants } from './worker.js';
 
-export interface EraserDeps extends WorkerDeps {
+export interface EraserDeps extends SignInDeps {
   readonly openEraser: OpenEraser;
 }
 
@@ -159,6 +160,10 @@ async function startErasing(deps: EraserDeps, assigned: Assigned): Promise<Work>
 }
 
 export function runEraser(deps: EraserDeps, pointer: TaskPointer, budget: TimeBudget): Promise<void> {
-  const start = (assigned: Assigned): Promise<Work> => startErasing(deps, assigned);
+  const start = (assigned: Assigned): Promise<Work> => {
+    const { action } = assigned.claim.task;
+    if (action === 'disable') return startDisabling(deps, assigned);
+    return action === 'enable' ? startEnabling(deps, assigned) : startErasing(deps, assigned);
+  };
   return runTask(deps, { queues: ['primary', 'derived'], start }, pointer, budget);
 }

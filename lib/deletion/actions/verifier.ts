@@ -49,7 +49,7 @@ export function runVerifier(deps: VerifierDeps, pointer: TaskPointer, budget: Ti
   const start = async (assigned: Assigned): Promise<Work> => {
     const { action } = assigned.claim.task;
     if (action === 'refresh') return startRefreshing(deps, assigned);
-    return startInspecting(deps, assigned, action === 'erase' ? 'inspect' : action);
+    return startInspecting(deps, assigned, action === 'survey' || action === 'recheck' ? action : 'inspect');
   };
   return runTask(deps, { queues: ['verify'], start }, pointer, budget);
 }

@@ -1,7 +1,7 @@
 import type { Catalog, Target } from '../../catalog/catalog.js';
 import { toFault } from '../../core/classify.js';
 import { Fault } from '../../core/errors.js';
-import type { TenantRef, WorkQueue } from '../../core/ports.js';
+import type { Cipher, TenantRef, WorkQueue } from '../../core/ports.js';
 import type { TimeBudget } from '../../core/runtime.js';
 import { errorFields } from '../../core/telemetry.js';
 import { digestOf } from '../../evidence/audit.js';
@@ -14,12 +14,13 @@ import { type Task, type TaskPointer, taskIdOf, taskKey } from '../../tasks/task
 import { type PageStore, sealedPages } from '../../tasks/values/pages.js';
 import { sealFault, sealingFindings } from '../findings/seal.js';
 import { loadJobCatalog } from '../job-catalog.js';
-import { STORE_FAULTS, STORE_THROTTLES } from '../metrics.js';
-import type { Job, RunningJob } from '../model/job.js';
+import { ENABLING_FAILURES, STORE_FAULTS, STORE_THROTTLES } from '../metrics.js';
+import type { Job } from '../model/job.js';
 import { linksTaskId } from '../model/links.js';
-import { ruleOf } from '../model/phases.js';
+import { PHASE_RULES } from '../model/phases.js';
 import { sparedBy } from '../model/scope.js';
-import { isWorking } from '../model/stage.js';
+import { hasFailedRepeatedly, isSignInTask, wantsForSignIn } from '../model/sign-in.js';
+import { hasRun, isWorking, phaseOf } from '../model/stage.js';
 import type { KeyedDeps, StoreRequest } from '../ports.js';
 import { jobKey, readJob, readTask } from '../records.js';
 import { openSubject } from '../secret.js';
@@ -27,7 +28,7 @@ import { checkOwnership } from './ownership.js';
 
 export type WorkerDeps = KeyedDeps;
 
-export type JobClaim = Claim<RunningJob>;
+export type JobClaim = Claim<Job>;
 
 /** A claimed task, with what its work needs. */
 export interface Assigned {
@@ -37,6 +38,7 @@ export interface Assigned {
   /** Before the verify phase, the references of the job's aliases. */
   readonly aliasRefs: readonly TenantRef[];
   readonly pages: PageStore;
+  readonly cipher: Cipher;
   /** Names the key that seals the pages. */
   readonly key: string;
   /** For some targets of one store. */
@@ -60,20 +62,21 @@ export function targetsIn({ claim, catalog }: Assigned): Target[] {
 export async function loadLinks(
   { table }: WorkerDeps,
   { claim, catalog, key }: Assigned,
+  taskId: string = linksTaskId(claim.task.added),
 ): Promise<LinkEvidence | undefined> {
   if (catalog.links.length === 0) return undefined;
-  const { jobId, added } = claim.task;
-  const links = readTask(await table.get(taskKey(jobId, linksTaskId(added))))?.results.links;
+  const links = readTask(await table.get(taskKey(claim.task.jobId, taskId)))?.results.links;
   return links?.key === key ? links : undefined;
 }
 
-/** Whether the task belongs to the current round of a job that is at work. */
-export function wants(job: Job | undefined, task: Task | undefined): job is RunningJob {
-  return job !== undefined && isWorking(job) && task?.round === job.round;
+/** Whether the task belongs to the current round of a job that is at work, or to the current pass over its users. */
+export function wants(job: Job | undefined, task: Task | undefined): boolean {
+  if (!job || !task) return false;
+  return isSignInTask(task) ? wantsForSignIn(job, task) : isWorking(job) && task.round === job.round;
 }
 
 function claimTask(deps: WorkerDeps, role: Role, { jobId, target }: TaskPointer): Promise<JobClaim | undefined> {
-  return Claim.take<RunningJob>(deps, {
+  return Claim.take<Job>(deps, {
     readTask,
     async load() {
       const items = await deps.table.getMany([jobKey(jobId), taskKey(jobId, target)]);
@@ -85,19 +88,22 @@ function claimTask(deps: WorkerDeps, role: Role, { jobId, target }: TaskPointer)
 
 async function perform(deps: WorkerDeps, role: Role, claim: JobClaim, run: TaskRun): Promise<Outcome | Fault> {
   const { owner: job, task } = claim;
-  const fields = { jobId: job.id, target: taskIdOf(task), phase: job.stage.activity.phase, attempt: task.attempts };
+  const fields = { jobId: job.id, target: taskIdOf(task), phase: phaseOf(job), attempt: task.attempts };
   let known: readonly Target[] = [];
   try {
     const catalog = await (task.added ? deps.catalogs.load(task.catalogVersion) : loadJobCatalog(deps.catalogs, job));
     known = catalog.targets;
-    const { subject, cipher, secret } = await openSubject(deps.vault, job);
-    const aliasRefs = ruleOf(job).refusesProtected ? await checkOwnership(deps, job, subject) : [];
-    const spared = sparedBy(job, catalog, deps.clock.now());
+    const enables = task.action === 'enable';
+    const { subject, cipher, secret } = await openSubject(deps.vault, job, enables ? job.signIn?.secret : undefined);
+    const checksIds = PHASE_RULES[phaseOf(job)].refusesProtected && !enables;
+    const aliasRefs = checksIds ? await checkOwnership(deps, job, subject) : [];
+    const spared = hasRun(job) ? sparedBy(job, catalog, deps.clock.now()) : [];
     const work = await role.start({
       claim,
       catalog,
       subject,
       aliasRefs,
+      cipher,
       pages: sealedPages(deps, job.id, cipher),
       key: digestOf(secret.wrappedKey).slice(0, 16),
       request: (targets, links) => ({
@@ -122,6 +128,9 @@ async function perform(deps: WorkerDeps, role: Role, claim: JobClaim, run: TaskR
     const Kind = known.find(({ id }) => id === (task.targets[0] ?? fault.resource))?.config.kind ?? 'unknown';
     deps.log.warn('deletion.task', { ...fields, result: 'fault', resource: fault.resource, ...errorFields(error) });
     deps.metrics.record(fault.errorClass === 'throttled' ? STORE_THROTTLES : STORE_FAULTS, 1, { Kind });
+    if (task.action === 'enable' && (!fault.retryable || hasFailedRepeatedly(claim.task))) {
+      deps.metrics.record(ENABLING_FAILURES, 1);
+    }
     return fault;
   }
 }

@@ -17,7 +17,8 @@ async function writesFor(deps: RequestDeps, { job, relied = [], opensTenant }: S
   if (!opensTenant) return checks;
   const tenant = readTenant(job.ref, await deps.table.get(tenantKey(job.ref)));
   const abandonedIn = abandonmentOf(job) ? job.generation : tenant.abandonedIn;
-  const opened = replace({ ...tenant, activeJobId: undefined, abandonedIn }).write;
+  const enablingJobId = job.signIn?.step === 'enabling' ? job.id : tenant.enablingJobId;
+  const opened = replace({ ...tenant, activeJobId: undefined, abandonedIn, enablingJobId }).write;
   return [...checks, opened, ...(await reopenLedgerWrites(deps, job.ref))];
 }
 

@@ -10,9 +10,10 @@ import { closeLedger } from '../../settlement/closing.js';
 import { type Attempt, Contention, optimistically } from '../../table/optimistic.js';
 import { unchanged } from '../../table/records.js';
 import { type FailedCondition, MAX_WRITES, type Write } from '../../table/table.js';
+import { signInPartition } from '../../tasks/sign-in-pages.js';
 import { taskWrite, wakeUpFor } from '../../tasks/task.js';
 import { valuesPartition } from '../../tasks/values/pages.js';
-import { readTenant, tenantKey } from '../../tenants/records.js';
+import { readTenant, type TenantRecord, tenantKey } from '../../tenants/records.js';
 import { anyHeld } from '../aliases.js';
 import { admissionWrites } from '../commands/pause.js';
 import { loadJobCatalog } from '../job-catalog.js';
@@ -20,14 +21,14 @@ import { certificateOf } from '../model/certify.js';
 import { announcedWrite, changeJob } from '../model/change.js';
 import { countsOf } from '../model/evidence.js';
 import type { Step, TickFacts } from '../model/facts.js';
-import type { Job } from '../model/job.js';
+import type { Job, SignIn } from '../model/job.js';
 import { isExpired, verificationOf } from '../model/stage.js';
 import { needsLedger } from '../model/tick.js';
 import { CONTENDED_WAIT_MS } from '../model/timings.js';
 import { transition } from '../model/transition.js';
 import { isHeldInAnyCase } from '../other-spellings.js';
 import type { DeletionDeps } from '../ports.js';
-import { type JobRecords, jobKey, loadJob } from '../records.js';
+import { type JobRecords, jobKey, loadJob, readJob } from '../records.js';
 import { announce } from './announce.js';
 import { cleanupWrites } from './cleanup.js';
 import { moveTasks } from './move-tasks.js';
@@ -41,6 +42,16 @@ export interface CoordinatorDeps extends DeletionDeps {
 interface StepResult {
   readonly wakeUps: readonly WakeUp[];
   readonly more: boolean;
+}
+
+async function earlierSignIn(
+  { table }: CoordinatorDeps,
+  job: Job,
+  { enablingJobId }: TenantRecord,
+): Promise<SignIn | undefined> {
+  if (!enablingJobId || job.stage.name !== 'waiting' || job.signIn) return undefined;
+  const signIn = readJob(await table.get(jobKey(enablingJobId)))?.signIn;
+  return signIn?.step === 'enabling' ? signIn : undefined;
 }
 
 async function loadFacts(deps: CoordinatorDeps, records: JobRecords): Promise<TickFacts> {
@@ -57,7 +68,8 @@ async function loadFacts(deps: CoordinatorDeps, records: JobRecords): Promise<Ti
     brake: readBrake(brake),
     starts: readStarts(starts),
   };
-  const facts = { ...records, ...read, catalog, current, tableId, now: deps.clock.now() };
+  const earlier = await earlierSignIn(deps, records.job, read.tenant);
+  const facts = { ...records, ...read, earlier, catalog, current, tableId, now: deps.clock.now() };
   // The ledger belongs to the deployment, so it is settled by today's catalog, whichever version the job erases by.
   return needsLedger(facts)
     ? { ...facts, ledger: await closeLedger(deps, current.settlement, { ref, jobId: id }) }
@@ -108,7 +120,9 @@ async function removalWrites({ table }: CoordinatorDeps, { job, tasks }: JobReco
   const evidence = await table.query({ partition: evidencePartition(job.id), limit: MAX_WRITES });
   // A worker that outlived the job may have written pages after the cleanup.
   const values = await table.query({ partition: valuesPartition(job.id), limit: MAX_WRITES });
-  const rest = (values.items.length > 0 ? values.items : [...tasks.values(), ...evidence.items])
+  const users = job.signIn ? await table.query({ partition: signInPartition(job.id), limit: MAX_WRITES }) : undefined;
+  const pages = [...values.items, ...(users?.items ?? [])];
+  const rest = (pages.length > 0 ? pages : [...tasks.values(), ...evidence.items])
     .slice(0, MAX_WRITES)
     .map(({ pk, sk }) => ({ delete: { pk, sk } }));
   return rest.length > 0 ? rest : [{ delete: jobKey(job.id), if: unchanged(job) }];
@@ -143,7 +157,7 @@ async function step(
   const next = transition(facts, { type: 'tick', environment: facts });
   const tasks = (next.queued ?? []).map(wakeUpFor);
   const more = tasks.length > 0 || isWorthStoring(job, next.job, facts.now);
-  const wakeUps = [...tasks, ...delayedWakeUp(job, next.job, facts.now)];
+  const wakeUps = [...tasks, ...(next.wakeUps ?? []), ...delayedWakeUp(job, next.job, facts.now)];
   if (more) return { writes: await writesFor(deps, facts, next), result: { wakeUps, more } };
   // A message for each batch, so that no invocation has to last as long as the whole cleanup.
   const { writes, unfinished } = await cleanupWrites(deps.table, records);

@@ -1,7 +1,7 @@
 import { startsLeft } from '../../pause/starts.js';
 import { hasErased } from './erased.js';
-import type { RunFacts, Step } from './facts.js';
-import type { RunningJob } from './job.js';
+import type { RunFacts, Step, TickFacts } from './facts.js';
+import type { Job, RunningJob, Waiting } from './job.js';
 import { stopped } from './run.js';
 import { hasValidCertificate, verificationOf } from './stage.js';
 import { pauseStop } from './stops.js';
@@ -19,7 +19,7 @@ export function needsAdmission(facts: RunFacts): boolean {
 }
 
 /** Counts the job against `maxStartsPerHour` and lets it become `next`, or trips the brake. */
-export function admit({ job, current, starts, now }: RunFacts, next: RunningJob): Step {
+export function admit({ job, current, starts, now }: TickFacts<RunningJob | Job<Waiting>>, next: Job): Step {
   if (startsLeft(starts, current.policy.maxStartsPerHour, now) <= 0) {
     return { job: stopped(job, pauseStop('too-many-starts'), now), admission: 'tripped' };
   }

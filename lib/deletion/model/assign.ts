@@ -2,23 +2,24 @@ import type { Evidence } from '../../tasks/evidence.js';
 import { type Task, taskKey } from '../../tasks/task.js';
 import { RESEND_MS } from '../../tasks/timings.js';
 import { evidenceOf } from './evidence.js';
-import type { RunFacts } from './facts.js';
-import { linksTaskId } from './links.js';
+import type { RunFacts, TickFacts } from './facts.js';
+import { FREEZE_LINKS_TASK, linksTaskId } from './links.js';
 import { actionOf, ruleOf } from './phases.js';
 import { type ScopedTarget, taskIdFor } from './scope.js';
+import { SIGN_IN_TASK } from './sign-in.js';
 
-function refreshOf({ tasks }: RunFacts, added: true | undefined): number | undefined {
+function refreshOf({ tasks }: TickFacts, added: true | undefined): number | undefined {
   return tasks.get(linksTaskId(added))?.refresh;
 }
 
-export function requeued(facts: RunFacts, task: Task): Task {
+export function requeued(facts: TickFacts, task: Task): Task {
   const { now } = facts;
   const refresh = refreshOf(facts, task.added);
   return { ...task, refresh, status: 'queued', claim: undefined, since: now, dueAt: now + RESEND_MS };
 }
 
 function queuedTask(
-  { job, tasks, current, now }: RunFacts,
+  { job, tasks, current, now }: TickFacts,
   id: string,
   work: Pick<Task, 'targets' | 'added' | 'queue' | 'action' | 'refresh' | 'runningSince' | 'results'>,
 ): Task {
@@ -78,4 +79,20 @@ export function refreshTask(facts: RunFacts, added: true | undefined): Task {
     runningSince: facts.job.stage.activity.runningSince,
     results: { evidence: {}, links: facts.tasks.get(linksTaskId(undefined))?.results.links },
   });
+}
+
+/** These values serve only the freeze. An item may leave the tenant during the grace period, so erasing collects its own. */
+export function freezeLinksTask(facts: TickFacts, pass: number): Task {
+  const work = { targets: [], queue: 'verify', action: 'refresh', results: { evidence: {} } } as const;
+  return { ...queuedTask(facts, FREEZE_LINKS_TASK, work), round: pass };
+}
+
+export function signInTask(
+  facts: TickFacts,
+  action: 'disable' | 'enable',
+  pass: number,
+  targets: readonly ScopedTarget[],
+): Task {
+  const work = { targets: targets.map(({ id }) => id), queue: 'primary', action, results: { evidence: {} } } as const;
+  return { ...queuedTask(facts, SIGN_IN_TASK, work), round: pass, signIn: facts.tasks.get(SIGN_IN_TASK)?.signIn };
 }

@@ -53,6 +53,8 @@ export function attest(facts: Facts, { name, statement, approvedBy }: Attest): S
   const waiver = obstacle ? waiverOf(obstacle) : { waives: 'expiry' as const, name };
   const job = withAttestation(facts.job, { ...waiver, statement, approvedBy, at: now });
   const details = { waives: waiver.waives, name, statement, approvedBy };
+  if (obstacle && isIn(job, 'waiting'))
+    return { job: { ...job, stage: { ...job.stage, stop: undefined }, dueAt: now }, details };
   if (!obstacle || !hasRun(job)) return { job: recheckNow(job, now), details };
   const stop = stopAtAny(obstacles.filter((each) => each !== obstacle));
   return { job: stop ? updateRun(job, { stop: { ...stop, obstaclesOmitted } }) : resumed(job, now), details };

@@ -3,6 +3,7 @@ import { isCancellable, mayEraseUntil, openEraseTasks } from './erased.js';
 import type { Facts, Step } from './facts.js';
 import type { Abandonment, BeforeReplay, Certified, Job, Retired } from './job.js';
 import { finish, startRecheck, withdrawn } from './run.js';
+import { withEnabling } from './sign-in.js';
 import {
   abandonmentOf,
   isIn,
@@ -83,7 +84,7 @@ export function cancel(facts: Facts): Step | undefined {
   }
   if (job.beforeReplay) return { job: cancelReplay(facts, job.beforeReplay), relied };
   const stage = { name: 'finished', outcome: 'cancelled', finishedAt: now, phase: phaseOf(job) } as const;
-  return { job: finish(facts, stage), relied, opensTenant: true };
+  return { job: withEnabling(finish(facts, stage), now), relied, opensTenant: true };
 }
 
 /** Ends the job at once. Its tenant is opened only when no worker can act, which may take a second request. */
@@ -95,7 +96,7 @@ export function abandon(facts: Facts, { statement, approvedBy }: Abandon): Step 
   if (earlier && isIn(job, 'finished') && job.stage.outcome === 'cancelled') {
     if (!earlier.frozen || !isQuiet) return undefined;
     const stage = { ...job.stage, finishedAt: now, abandoned: { ...earlier, frozen: undefined } };
-    return { job: finish(facts, stage), opensTenant: true, details: { opened: true } };
+    return { job: withEnabling(finish(facts, stage), now), opensTenant: true, details: { opened: true } };
   }
   const state = stateOf(job);
   if (isIn(job, 'finished') || state === 'VERIFIED') {
@@ -119,7 +120,12 @@ export function abandon(facts: Facts, { statement, approvedBy }: Abandon): Step 
     },
   );
   const details = { statement, approvedBy, opened: opensTenant };
-  return { job: abandoned, relied: opensTenant ? relied : [], opensTenant, details };
+  return {
+    job: opensTenant ? withEnabling(abandoned, now) : abandoned,
+    relied: opensTenant ? relied : [],
+    opensTenant,
+    details,
+  };
 }
 
 /** Refuses a request about the tenant of an abandoned job that has yet to open it. */

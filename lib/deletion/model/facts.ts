@@ -1,11 +1,12 @@
 import type { Catalog } from '../../catalog/catalog.js';
 import type { JsonObject } from '../../core/json.js';
+import type { WakeUp } from '../../core/ports.js';
 import type { Brake } from '../../pause/brake.js';
 import type { Starts } from '../../pause/starts.js';
 import type { LedgerClosure } from '../../settlement/closing.js';
 import type { Action, Task } from '../../tasks/task.js';
 import type { TenantRecord } from '../../tenants/records.js';
-import type { Job, RunningJob } from './job.js';
+import type { Job, RunningJob, SignIn } from './job.js';
 import type { Seen } from './obstacles.js';
 
 /** What every decision about a job rests on. */
@@ -25,6 +26,8 @@ export interface Environment {
   readonly tenant: TenantRecord;
   /** One of the job's aliases is the id of a tenant that is under a hold. */
   readonly aliasHeld: boolean;
+  /** For a job that has yet to disable users: that of the tenant's last job, while it is still enabling them. */
+  readonly earlier?: SignIn;
   readonly brake: Brake;
   readonly starts: Starts;
   readonly tableId: string;
@@ -42,6 +45,8 @@ export type Admission = 'counted' | 'tripped';
 export interface Step {
   readonly job: Job;
   readonly queued?: readonly Task[];
+  /** Sent besides those for its tasks and for its own wait. */
+  readonly wakeUps?: readonly WakeUp[];
   readonly admission?: Admission;
   /** The step holds only if these tasks are as they were read. */
   readonly relied?: readonly Task[];

@@ -40,6 +40,7 @@ export type StopReason =
   | LedgerBlock
   | 'hold'
   | 'paused'
+  | 'sign-in'
   | 'protected'
   | 'alias-in-use'
   | 'found-nowhere'
@@ -222,6 +223,20 @@ export type Finished = {
 
 export type Stage = Waiting | Closing | Certified | Retired | Finished;
 
+/** The disabling of the tenant's users, and its undoing, which goes on whatever the job's stage. */
+export type SignIn = {
+  readonly step: 'disabling' | 'disabled' | 'enabling' | 'ended';
+  /** Rises whenever the work starts again. A task counts only in the pass that asked for it. */
+  readonly pass: number;
+  /** The version by which users were last disabled. */
+  readonly catalogVersion: string;
+  /** It opens the list of users, so it outlives a cancel, until they are enabled. */
+  readonly secret?: Secret;
+  /** While enabling: when the sweep wakes the job, and why it is failing. */
+  readonly dueAt?: number;
+  readonly problem?: string;
+};
+
 export type Job<S extends Stage = Stage> = Key & {
   readonly format: 2;
   readonly version: number;
@@ -258,6 +273,8 @@ export type Job<S extends Stage = Stage> = Key & {
   readonly attestations: readonly Attestation[];
 
   readonly stage: S;
+  /** Present once the job has begun to disable users. */
+  readonly signIn?: SignIn;
   /** When the brake last counted the job, with the catalog and the certificate that it then had. */
   readonly admission?: { readonly at: number; readonly catalogVersion: string; readonly serial?: number };
   /** No erase of the job, or of its latest replay, was queued before this round. */

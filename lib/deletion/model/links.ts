@@ -10,9 +10,12 @@ export function linksTaskId(added: true | undefined): string {
   return added ? 'LINKS#added' : 'LINKS#job';
 }
 
+/** The task that collects the values by which users are found at the freeze. */
+export const FREEZE_LINKS_TASK = 'LINKS#freeze';
+
 /** The task that records which pages of values the job needs, and how far the others have been deleted. */
 export function pagesTask(tasks: ReadonlyMap<string, Task>): Task | undefined {
-  return tasks.get(linksTaskId(undefined)) ?? tasks.get(linksTaskId(true));
+  return tasks.get(linksTaskId(undefined)) ?? tasks.get(linksTaskId(true)) ?? tasks.get(FREEZE_LINKS_TASK);
 }
 
 /** Pages are deleted once each time that the job comes to rest. */
@@ -22,7 +25,7 @@ export function cleanupOccasion({ stage, round }: Job): string {
 
 /** The sort key from which a job at rest still has pages to delete, if it has any. */
 export function cleanupFrom(job: Job, tasks: ReadonlyMap<string, Task>): string | undefined {
-  const task = pagesTask(tasks);
+  const task = job.stage.name === 'waiting' ? undefined : pagesTask(tasks);
   return task && (task.cleanup?.for === cleanupOccasion(job) ? task.cleanup.from : '0');
 }
 
@@ -73,13 +76,19 @@ export function linkProblem(catalog: Linked, state: LinkState, resource: string)
   }
   const { unreadable } = state;
   if (!unreadable) return undefined;
+  const id = [...linksNeededBy(catalog, [{ resource }])].find((each) => unreadable[each]);
+  const link = catalog.links.find((each) => each.id === id);
+  return link && `${resource} is found by way of ${link.resource}, which cannot be read: ${unreadable[link.id]}`;
+}
+
+/** The ids of the links on which these resources' values, and the test of their sharing, rest. */
+export function linksNeededBy(catalog: Linked, targets: readonly { readonly resource: string }[]): Set<string> {
   const idsInto = (place: string | undefined): string[] => linksInto(catalog, place).map(({ id }) => id);
-  const needed = new Set(usesOf(catalog, resource).flatMap(({ link, place }) => [link, ...idsInto(place)]));
+  const uses = targets.flatMap(({ resource }) => usesOf(catalog, resource));
+  const needed = new Set(uses.flatMap(({ link, place }) => [link, ...idsInto(place)]));
   for (const id of needed) {
     const link = catalog.links.find((each) => each.id === id) as Link;
-    if (unreadable[id])
-      return `${resource} is found by way of ${link.resource}, which cannot be read: ${unreadable[id]}`;
     for (const more of [...link.inputs, ...link.dependsOn.flatMap(idsInto)]) if (more) needed.add(more);
   }
-  return undefined;
+  return needed;
 }

@@ -29,15 +29,14 @@ export type RoundStatus = { readonly results: readonly Seen[] } & (
 );
 
 /** A task that has not finished, and the target that a stop or a retry of it names. */
-interface Open {
+export interface Open {
   readonly task: Task;
   readonly target: ScopedTarget;
 }
 
 type Batch = [ScopedTarget, ...ScopedTarget[]];
 
-function stopAt({ job, now }: RunFacts, { task, target }: Open): Stop | undefined {
-  const { runningSince } = job.stage.activity;
+export function stopAt({ task, target }: Open, runningSince: number, now: number): Stop | undefined {
   if (task.status === 'failed') return faultStop(target, task);
   const attemptIsOver = task.status === 'retry' || now >= task.dueAt;
   if (attemptIsOver && task.attempts >= MAX_ATTEMPTS) return exhaustedStop(target, task);
@@ -56,7 +55,8 @@ function isDue({ job, tasks, now }: RunFacts, task: Task): boolean {
 
 /** Queues the open tasks that are due, and the new ones. */
 function working(facts: RunFacts, results: readonly Seen[], open: readonly Open[], more: readonly Task[]): RoundStatus {
-  const stop = open.map((each) => stopAt(facts, each)).find((each) => each !== undefined);
+  const { runningSince } = facts.job.stage.activity;
+  const stop = open.map((each) => stopAt(each, runningSince, facts.now)).find((each) => each !== undefined);
   if (stop) return { status: 'stopped', stop, results };
   const waiting = open.filter(({ task }) => !isDue(facts, task));
   const due = open.filter(({ task }) => isDue(facts, task)).map(({ task }) => requeued(facts, task));

@@ -51,6 +51,7 @@ export const STOP_RULES: { readonly [R in StopReason]: R extends Obstacle['reaso
 
   hold: { ...WAITING, expected: true, remediation: 'Release each of its holds.' },
   paused: { ...WAITING, expected: true, remediation: 'Cancel any job that is wrong, then lift the pause.' },
+  'sign-in': { ...WAITING, expected: true, remediation: "Fix what that job's status names. It keeps trying." },
   debt: { ...WAITING, remediation: 'Record the repayment, or write the debt off.' },
   payout: { ...WAITING, expected: true, remediation: 'Find the payout and record its result.' },
   'set-aside': { ...WAITING, remediation: "Find the cause in the settlement function's log." },

@@ -79,6 +79,11 @@ export const ALIAS_HELD: Stop = stopFor(
   "One of the job's aliases, or its id in another letter case, is the id of a tenant that is under a hold.",
 );
 
+export const EARLIER_NOT_ENABLED: Stop = stopFor(
+  'sign-in',
+  "The tenant's last job was cancelled, and is failing to enable the users that it disabled.",
+);
+
 export const ALIAS_IN_USE: Stop = stopFor('alias-in-use', "One of the job's aliases is another tenant's id or alias.");
 
 export const PROTECTED: Stop = stopFor(

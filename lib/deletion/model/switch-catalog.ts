@@ -11,7 +11,7 @@ import type { Attestation, Job, Secret } from './job.js';
 import { withLinkedLate } from './links.js';
 import { addedName } from './obstacles.js';
 import { newRun, startRecheck, startRun } from './run.js';
-import { attested, erasureOf, hasRun, hasValidCertificate, isReplayingRetired, runOf } from './stage.js';
+import { attested, awaitsPerson, erasureOf, hasRun, hasValidCertificate, isReplayingRetired, runOf } from './stage.js';
 
 /** Resumes a job on another catalog. `secret` and `aliasSeal` include any aliases that the catalog adds. */
 export type SwitchCatalog = {
@@ -179,7 +179,9 @@ export function switchCatalog(facts: Facts, command: SwitchCatalog): Step {
   };
   const job = withDeployedWait(moved, to, now);
   const details = { previousCatalogVersion: before.catalogVersion, allowEmpty };
-  if (stage.name === 'waiting') return { job: { ...job, stage: { ...stage, secret } }, details };
+  if (stage.name === 'waiting') {
+    return { job: { ...job, stage: { ...stage, secret, stop: awaitsPerson(job) ? undefined : stage.stop } }, details };
+  }
 
   const restarted = { ...job, cleanPasses: 0 };
   // New resources have not been surveyed. A certified tenant's are only inspected, since erasing them takes a replay.

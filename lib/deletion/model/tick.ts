@@ -2,6 +2,8 @@ import { pauseCause } from '../../pause/brake.js';
 import { addedDigest, hasUnseenTargets, withoutUnreachable } from './added.js';
 import { admit, needsAdmission } from './admission.js';
 import { adoptLimits, catalogStop, headsForErasing, obeysDeployed } from './deployed.js';
+import { disableSignIn } from './disabling.js';
+import { enableSignIn } from './enabling.js';
 import type { RunFacts, Step, TickFacts } from './facts.js';
 import type { Certified, Finished, Idle, Job, Retired, RunningJob, Stop, Waiting } from './job.js';
 import type { Seen } from './obstacles.js';
@@ -135,14 +137,15 @@ function expire(facts: TickFacts<Job<Finished>>): Job {
   const { job, tenant, now } = facts;
   if (now < job.stage.finishedAt + job.auditRetentionMs) return finish(facts, job.stage);
   // Without its job, a tenant that is still frozen would pass for erased.
-  if (tenant.holds.length > 0 || abandonmentOf(job)?.frozen) return polling(job, now, OVERDUE_POLL_MS);
+  if (tenant.holds.length > 0 || abandonmentOf(job)?.frozen || job.signIn?.secret)
+    return polling(job, now, OVERDUE_POLL_MS);
   return { ...job, stage: { ...job.stage, expired: true } };
 }
 
 function oneStep(facts: TickFacts): Step {
   const { job, now } = facts;
   if (hasRun(job)) return continueRun({ ...facts, job });
-  if (isIn(job, 'waiting')) return { job: wait({ ...facts, job }) };
+  if (isIn(job, 'waiting')) return disableSignIn({ ...facts, job }) ?? { job: wait({ ...facts, job }) };
   if (isIn(job, 'finished')) return { job: expire({ ...facts, job }) };
   const idle = job as Job<Certified<Idle> | Retired<Idle>>;
   const { nextRecheckAt } = idle.stage.activity;
@@ -155,7 +158,7 @@ export function tick(facts: TickFacts): Step {
   // The limits are stored first, since the job's catalog has to be loaded again with them.
   const limited = adoptLimits(facts);
   if (limited) return limited;
-  const step = oneStep(facts);
+  const step = enableSignIn(facts) ?? oneStep(facts);
   // A new round starts in the same write, unless it needs the ledger's answer first.
   if (step.job.round === facts.job.round || waitsForLedger(step.job)) return step;
   const following = tick({ ...facts, job: step.job });

@@ -17,6 +17,9 @@ export const RESIDUE_WAIT_MS: number = SECOND;
 export const LEDGER_POLL_MS: number = MINUTE;
 export const BLOCKED_POLL_MS: number = 15 * MINUTE;
 
+/** A cancelled job wakes the tenant's next one once it has enabled its users. This poll is the safety net. */
+export const SIGN_IN_POLL_MS: number = MINUTE;
+
 /** Each batch of a cleanup sends a message for the next. This poll is the safety net. */
 export const CLEANUP_POLL_MS: number = MINUTE;
 

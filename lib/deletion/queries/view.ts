@@ -29,6 +29,7 @@ import {
 import type { DeletionDeps } from '../ports.js';
 import type { JobRecords } from '../records.js';
 import { outlineOf, type ResourceOutline } from './outline.js';
+import { type SignInView, signInView } from './sign-in-view.js';
 
 export const RESOURCE_STATES = ['pending', 'erasing', 'erased', 'retrying', 'stopped', 'verified', 'excepted'] as const;
 
@@ -106,6 +107,7 @@ export interface JobView extends JobSummary {
   /** A worker has begun to erase, and has yet to report that it has stopped. */
   readonly erasing: boolean;
   readonly abandoned?: AbandonedView;
+  readonly signIn?: SignInView;
   readonly resources: readonly ResourceView[];
   readonly exceptions: readonly ExceptionView[];
   /** What can be attested, by `name`. */
@@ -207,6 +209,7 @@ export async function loadView(deps: DeletionDeps, { job: stored, tasks }: JobRe
     cancellable: isCancellable({ job, tasks }),
     erasing: isErasing({ tasks }, clock.now()),
     abandoned: abandonedView({ job, tasks }),
+    signIn: signInView({ job, tasks }, catalog),
     resources: catalog.targets.map((target) => resourceView({ job, tasks }, order, target)),
     exceptions:
       stateOf(job) === 'CANCELLED' ? [] : exceptionsOf({ job, tasks, catalog, now: clock.now() }).map(certified),

@@ -40,7 +40,14 @@ const STANDARD_ATTRIBUTES = (
 ).split(' ');
 
 const READS = ['ListUsers', 'ListUsersInGroup', 'ListGroups', 'AdminGetUser', 'AdminListGroupsForUser'];
-const CHANGES = ['AdminDeleteUser', 'AdminRemoveUserFromGroup', 'DeleteGroup'];
+const CHANGES = [
+  'AdminDeleteUser',
+  'AdminRemoveUserFromGroup',
+  'DeleteGroup',
+  'AdminUserGlobalSignOut',
+  'AdminDisableUser',
+  'AdminEnableUser',
+];
 
 /** Whether Cognito could have a user or a group of this name. */
 export function isLegalName(name: string): boolean {
@@ -154,6 +161,7 @@ export const cognitoKind: Kind<CognitoConfig> = {
   defaultRate: CHANGES_PER_SECOND,
   reads: { perSecond: READS_PER_SECOND, unit: 'requests' },
   sharesItems: true,
+  signIn: true,
   problems,
   locators: (config) => [locatorOf(config)],
   isInStore: (config, _test, store) => store === storeOf(config),

@@ -1,8 +1,11 @@
 import {
   AdminDeleteUserCommand,
+  AdminDisableUserCommand,
+  AdminEnableUserCommand,
   AdminGetUserCommand,
   AdminListGroupsForUserCommand,
   AdminRemoveUserFromGroupCommand,
+  AdminUserGlobalSignOutCommand,
   CognitoIdentityProviderClient,
   DeleteGroupCommand,
   InvalidParameterException,
@@ -130,6 +133,18 @@ export class Pool {
   /** Returns false if the user was gone already. */
   async deleteUser({ username: Username }: UserId, abortSignal: AbortSignal): Promise<boolean> {
     const command = new AdminDeleteUserCommand({ ...this.at, Username });
+    return (await this.client.send(command, { abortSignal }).catch(ifNoUser)) !== undefined;
+  }
+
+  /** Signing out comes first, so that no disabled user has yet to be signed out. Returns false if the user is gone. */
+  async lockOut({ username: Username }: UserId, abortSignal: AbortSignal): Promise<boolean> {
+    const input = { ...this.at, Username };
+    await this.client.send(new AdminUserGlobalSignOutCommand(input), { abortSignal }).catch(ifNoUser);
+    return (await this.client.send(new AdminDisableUserCommand(input), { abortSignal }).catch(ifNoUser)) !== undefined;
+  }
+
+  async enable({ username: Username }: UserId, abortSignal: AbortSignal): Promise<boolean> {
+    const command = new AdminEnableUserCommand({ ...this.at, Username });
     return (await this.client.send(command, { abortSignal }).catch(ifNoUser)) !== undefined;
   }
 

@@ -38,6 +38,8 @@ export interface RefreshDeps extends Pick<Runtime, 'clock' | 'random'> {
   tolerates(source: string, fault: Fault): boolean;
   /** Whether new values are read from this source. */
   collects(source: string): boolean;
+  /** The ids of the links to collect, if not all are needed. */
+  readonly only?: ReadonlySet<string>;
 }
 
 const MAX_RUNS = 8;
@@ -102,8 +104,7 @@ export class Refresh {
       return { state, stage, todo: [...tests, ...rest] };
     }
     const link = step.do === 'collect' || step.do === 'test-source' ? this.linkOf(step.link) : undefined;
-    const skipped =
-      link && (state.unreadable?.[link.id] || (step.do === 'collect' && !this.deps.collects(link.resource)));
+    const skipped = link && (state.unreadable?.[link.id] || (step.do === 'collect' && !this.collects(link)));
     if (skipped) return { state, stage, todo: rest };
     try {
       const next = await sortStep(
@@ -239,6 +240,10 @@ export class Refresh {
   /** The values of every link into a place. */
   private candidates({ found }: LinkState, place: string): Run[] {
     return linksInto(this.deps.catalog, place).flatMap(({ id }) => found[id] ?? []);
+  }
+
+  private collects({ id, resource }: Link): boolean {
+    return this.deps.collects(resource) && (this.deps.only?.has(id) ?? true);
   }
 
   private linkOf(id: string): Link {

@@ -4,7 +4,8 @@ import { pack, unpack } from '../../../tasks/packing.js';
 import type { Work } from '../../../tasks/runner.js';
 import type { SortLimits } from '../../../tasks/values/sorter.js';
 import { generationalIn } from '../../model/generations.js';
-import { NO_LINKS } from '../../model/links.js';
+import { linksNeededBy, NO_LINKS } from '../../model/links.js';
+import { isSignInTask, signInTargets } from '../../model/sign-in.js';
 import { attested, erasureOf, isReplayingRetired, verificationOf } from '../../model/stage.js';
 import type { OpenLinkReader } from '../../ports.js';
 import type { Assigned } from '../worker.js';
@@ -46,6 +47,7 @@ export async function startRefreshing(
     catalog,
     pages,
     limits: sortLimits,
+    only: isSignInTask(task) ? linksNeededBy(catalog, signInTargets(catalog)) : undefined,
     // safeguard: retired-collects
     collects: (source) => job.stage.name !== 'retired' || oldGeneration.includes(source),
     openReader: (target, links) => deps.openLinkReader(request([target], links)),
