@@ -8,7 +8,7 @@ import { strayPlaceholders } from './placeholders.js';
 import { type CatalogProblem, quote } from './problems.js';
 
 const FORMS =
-  'postgres:SCHEMA.TABLE, s3:BUCKET:KEY, dynamodb:TABLE:KEY, cognito:POOL:NAME, redis:HOST:PORT/DATABASE:KEY or opensearch:INDEX:VALUE';
+  'postgres:SCHEMA.TABLE, mysql:DATABASE.TABLE, s3:BUCKET:KEY, dynamodb:TABLE:KEY, cognito:POOL:NAME, redis:HOST:PORT/DATABASE:KEY or opensearch:INDEX:VALUE';
 
 /** Whether the declared keys leave every resource something to erase, and can be kept from it. */
 function keysProblem(match: string, configs: ReadonlyMap<string, CommonConfig>): string | undefined {
@@ -40,12 +40,12 @@ function formProblem(match: string): string | undefined {
   )
     return 'can have a * only at its end; give each start an entry of its own';
   if (declaredKeysIn(match)) return undefined;
-  if (!match.startsWith('postgres:')) {
+  if (!/^(postgres|mysql):/.test(match)) {
     return `must be ${FORMS}, and may end in *; list other findings in policy.ignoreDrift`;
   }
   return /\*$|:[^."][^.]*\.[^"]/.test(match)
     ? undefined
-    : 'must name schema.table, in exact letter case and without quotes, as in postgres:public.plans';
+    : 'must name schema.table, in exact letter case and without quotes, as in postgres:public.plans or mysql:app.plans';
 }
 
 export function declaredProblems(

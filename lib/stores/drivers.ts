@@ -5,6 +5,7 @@ import { dynamoDbDriver } from './dynamodb/driver.js';
 import type { CommonConfig } from './kind.js';
 import { type KindName, kindNameOf } from './kinds.js';
 import { lambdaDriver } from './lambda/driver.js';
+import { mysqlDriver } from './mysql/driver.js';
 import { openSearchDriver } from './opensearch/driver.js';
 import { postgresDriver } from './postgres/driver.js';
 import { redisDriver } from './redis/driver.js';
@@ -14,6 +15,7 @@ import type { Driver, StoreContext } from './store.js';
 const DRIVERS: Readonly<Record<KindName, Driver<CommonConfig>>> = {
   dynamodb: dynamoDbDriver,
   postgres: postgresDriver,
+  mysql: mysqlDriver,
   opensearch: openSearchDriver,
   s3: s3Driver,
   redis: redisDriver,

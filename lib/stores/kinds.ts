@@ -3,6 +3,7 @@ import { type CognitoConfig, cognitoKind } from './cognito/kind.js';
 import { type DynamoDbConfig, dynamoDbKind } from './dynamodb/kind.js';
 import type { CommonConfig, Kind, Way } from './kind.js';
 import { type LambdaConfig, lambdaKind } from './lambda/kind.js';
+import { type MysqlConfig, mysqlKind } from './mysql/kind.js';
 import { type OpenSearchConfig, openSearchKind } from './opensearch/kind.js';
 import { type PostgresConfig, postgresKind } from './postgres/kind.js';
 import { type RedisConfig, redisKind } from './redis/kind.js';
@@ -11,6 +12,7 @@ import { type S3Config, s3Kind } from './s3/kind.js';
 export const KINDS = {
   dynamodb: dynamoDbKind,
   postgres: postgresKind,
+  mysql: mysqlKind,
   opensearch: openSearchKind,
   s3: s3Kind,
   redis: redisKind,
@@ -22,7 +24,7 @@ export type KindName = keyof typeof KINDS;
 
 // Spelt out, because deriving it from `KINDS` would put zod's types into the package's declarations.
 export type ResourceConfig =
-  DynamoDbConfig | PostgresConfig | OpenSearchConfig | S3Config | RedisConfig | CognitoConfig | LambdaConfig;
+  DynamoDbConfig | PostgresConfig | MysqlConfig | OpenSearchConfig | S3Config | RedisConfig | CognitoConfig | LambdaConfig;
 
 /** A stored catalog may come from a release that had other kinds. */
 export function kindNameOf({ kind }: CommonConfig): KindName {

@@ -56,7 +56,7 @@ export async function startMysql(report: Report, { tls, settings, signal }: Mysq
     ]);
     const url = `mysql://admin:${password}@${HOST}:${port}`;
     await workspace.waitUntil(async () => {
-      await (await createConnection(url)).end();
+      await (await createConnection({ uri: url, allowPublicKeyRetrieval: true })).end();
       return true;
     });
     return { url, caFile: certificate?.caFile };

@@ -33,7 +33,7 @@ export function obstacleCases(createDatabase) {
       async (owner, fields, declared, why) => {
         const db = await createDatabase(`${PROJECTS} INSERT INTO projects VALUES (3, 'acme');
       CREATE TABLE "keys" (tenant_id text, project int REFERENCES projects ON DELETE CASCADE, note text);
-      INSERT INTO "keys" VALUES (${owner}, 1), (${owner}, 1), ('other', 2)`);
+      INSERT INTO "keys" (tenant_id, project) VALUES (${owner}, 1), (${owner}, 1), ('other', 2)`);
         const before = await db.dump('"keys"');
         const resources = { projects: db.resource('projects'), ...(fields && { keys: db.resource('keys', fields) }) };
         const job = closing(resources, 'acme', { declared });

@@ -1,0 +1,11 @@
+import type { Kind } from '../kind.js';
+import { type SqlConfig, sqlKind } from '../sql/kind.js';
+
+export type MysqlConfig = SqlConfig<'mysql'>;
+
+export const mysqlKind: Kind<MysqlConfig> = sqlKind({
+  kind: 'mysql',
+  container: 'database',
+  exampleTable: 'app.Order',
+  longestName: 129,
+});
