@@ -22,6 +22,7 @@ import type { ResourceConfig } from '../lib/stores/kinds.js';
 import type { OpenSearchConfig } from '../lib/stores/opensearch/kind.js';
 import type { RedisConfig } from '../lib/stores/redis/kind.js';
 import type { S3Config } from '../lib/stores/s3/kind.js';
+import type { SqlConfig } from '../lib/stores/sql/kind.js';
 import { Alarms } from './internal/alarms/alarms.js';
 import { addApiAlarms } from './internal/alarms/api.js';
 import { addDeletionAlarms } from './internal/alarms/deletion.js';
@@ -52,6 +53,7 @@ import {
   type FunctionOptions,
   isInVpc,
   locate,
+  type MysqlOptions,
   type OpenSearchOptions,
   type PostgresOptions,
   type RedisOptions,
@@ -208,9 +210,18 @@ export class Closeout extends Construct implements IConnectable {
 
   /** Adds one table of an RDS instance, cluster or proxy, and opens its port. A secret's own address comes first. */
   addPostgres(name: string, database: IConnectable, options: PostgresOptions): void {
+    this.addResource(name, { ...this.reach(database, Port.POSTGRES, options), kind: 'postgres' });
+  }
+
+  /** The same as `addPostgres`, for MySQL, Aurora MySQL and MariaDB. */
+  addMysql(name: string, database: IConnectable, options: MysqlOptions): void {
+    this.addResource(name, { ...this.reach(database, Port.MYSQL_AURORA, options), kind: 'mysql' });
+  }
+
+  private reach(database: IConnectable, usualPort: Port, options: MysqlOptions): Omit<SqlConfig, 'kind'> {
     const logins = { secret: options.secret?.secretArn, verifySecret: options.verifySecret?.secretArn };
-    this.connections.allowTo(database, database.connections.defaultPort ?? Port.POSTGRES, 'Closeout');
-    this.addResource(name, { ...databaseAddress(database), ...options, ...logins, kind: 'postgres' });
+    this.connections.allowTo(database, database.connections.defaultPort ?? usualPort, 'Closeout');
+    return { ...databaseAddress(database), ...options, ...logins };
   }
 
   /** Signs its requests with IAM, unless it is given secrets. It opens the port of a domain that this app puts in a VPC. */

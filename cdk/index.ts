@@ -12,6 +12,7 @@ export type {
   BucketOptions,
   BucketsOptions,
   FunctionOptions,
+  MysqlOptions,
   OpenSearchOptions,
   PostgresOptions,
   RedisOptions,

@@ -10,6 +10,7 @@ import type { CognitoConfig } from '../../lib/stores/cognito/kind.js';
 import type { DynamoDbConfig } from '../../lib/stores/dynamodb/kind.js';
 import type { CommonConfig } from '../../lib/stores/kind.js';
 import type { LambdaConfig } from '../../lib/stores/lambda/kind.js';
+import type { MysqlConfig } from '../../lib/stores/mysql/kind.js';
 import type { OpenSearchConfig } from '../../lib/stores/opensearch/kind.js';
 import type { PostgresConfig } from '../../lib/stores/postgres/kind.js';
 import type { RedisConfig } from '../../lib/stores/redis/kind.js';
@@ -36,6 +37,7 @@ export type BucketOptions = Options<S3Config, 'bucket'>;
 export type UserPoolOptions = Options<CognitoConfig, 'userPool'>;
 export type BucketsOptions = Options<S3Config, 'prefix' | 'key'>;
 export type PostgresOptions = Options<PostgresConfig, never> & Logins;
+export type MysqlOptions = Options<MysqlConfig, never> & Logins;
 export type OpenSearchOptions = Options<OpenSearchConfig, 'url' | 'domain' | 'auth'> & Partial<Logins>;
 export type RedisOptions = Options<RedisConfig, 'url' | 'replicationGroup' | 'serverlessCache'> &
   Partial<Logins> & {

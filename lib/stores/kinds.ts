@@ -24,7 +24,14 @@ export type KindName = keyof typeof KINDS;
 
 // Spelt out, because deriving it from `KINDS` would put zod's types into the package's declarations.
 export type ResourceConfig =
-  DynamoDbConfig | PostgresConfig | MysqlConfig | OpenSearchConfig | S3Config | RedisConfig | CognitoConfig | LambdaConfig;
+  | DynamoDbConfig
+  | PostgresConfig
+  | MysqlConfig
+  | OpenSearchConfig
+  | S3Config
+  | RedisConfig
+  | CognitoConfig
+  | LambdaConfig;
 
 /** A stored catalog may come from a release that had other kinds. */
 export function kindNameOf({ kind }: CommonConfig): KindName {
