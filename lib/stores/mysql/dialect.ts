@@ -7,6 +7,7 @@ import { keyText } from './keys.js';
 import { closure } from './references.js';
 import { groups, select, step } from './scan.js';
 import { readSchema } from './schema.js';
+import { searching } from './searching.js';
 import { hold, write } from './write.js';
 
 const MAX_LAG_SECONDS = 30;
@@ -41,5 +42,5 @@ export const mysqlDialect: Dialect = {
   within: () => all(),
   isAnyOf: (text, values) => (alias, bind) => `(${text(alias, bind)}) IN (${bind(values)})`,
   ...{ connect, isConflict, readSchema, requireCurrent, keyText },
-  ...{ step, select, groups, closure, hold, write },
+  ...{ step, select, groups, closure, hold, write, searching },
 };

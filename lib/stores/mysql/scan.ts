@@ -40,12 +40,17 @@ function isInOrder({ table, columns }: Request): boolean {
   );
 }
 
-/** Where a walk's next range ends, unless the table ends first. */
-async function endOfRange(query: Query, { sql, identity }: MysqlTable, isAhead: Condition): Promise<RowId | undefined> {
+/** Where the next range of so many rows ends, unless the table ends first. */
+export async function endOfRange(
+  query: Query,
+  { sql, identity }: MysqlTable,
+  isAhead: Condition,
+  rows: number,
+): Promise<RowId | undefined> {
   const { parts, hint, order } = identity;
   const [row] = await query<Record<string, string>>(
     (bind) => `SELECT ${selecting(parts, 't', bind, 'k').join(', ')} FROM ${sql} t ${hint}
-      WHERE ${isAhead('t', bind)} ORDER BY ${order('t', bind)} LIMIT 1 OFFSET ${WIDTH - 1}`,
+      WHERE ${isAhead('t', bind)} ORDER BY ${order('t', bind)} LIMIT 1 OFFSET ${rows - 1}`,
   );
   return row && picking(parts, 'k')(row);
 }
@@ -65,7 +70,7 @@ export async function step(query: Query, request: Request, { row, width }: Place
   const { identity } = table;
   const walks = identity.key !== undefined && (width !== undefined || !isIndexed);
   const isAhead = all(row && identity.is('>', row));
-  const end = walks ? await endOfRange(query, table, isAhead) : undefined;
+  const end = walks ? await endOfRange(query, table, isAhead, WIDTH) : undefined;
   const remaining = all(condition, isAhead, end && identity.is('<=', end));
   const page = await KeyedRows.read(query, {
     table,

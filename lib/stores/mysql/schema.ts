@@ -11,6 +11,8 @@ export interface MysqlTable extends Table {
   readonly columns: readonly MysqlColumn[];
   readonly indexes: readonly MysqlIndex[];
   readonly identity: Identity;
+  /** On average, as last estimated. */
+  readonly rowBytes: number;
 }
 
 /** A row of a view in information_schema, of which MySQL and MariaDB each have columns that the other lacks. */
@@ -141,6 +143,7 @@ function tableFrom(
     // A partition is no table of its own.
     isHeir: false,
     bytes: Number(row.DATA_LENGTH),
+    rowBytes: Number(row.AVG_ROW_LENGTH),
     fingerprint: fingerprintOf(effects, name),
     identity: identityOf(columns, indexes),
   };

@@ -78,6 +78,7 @@ export const searching: Searching = {
     contentOf(column) === 'list'
       ? (t) => `(to_json(${columnOf(t, column.name)}::text[])::text COLLATE "C")`
       : column.text,
+  lower: (text) => (t, bind) => `lower(${text(t, bind)})`,
   matches: (text, pattern) => (t, bind) => `${text(t, bind)} ~ ${bind(pattern)}`,
   excerpts: (text, pattern) => (t, bind) =>
     `(SELECT string_agg(DISTINCT hit[1], chr(10)) FROM regexp_matches(${text(t, bind)}, ${bind(pattern)}, 'gi') hit)`,

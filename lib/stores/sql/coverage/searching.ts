@@ -19,11 +19,12 @@ export interface Searching {
   schemaNames(query: Query): Promise<string[]>;
   /** Undefined for a column that cannot hold an id. */
   contentOf(column: Column): Content | undefined;
-  /** The column as text that is compared letter for letter, and that LOWER accepts. */
+  /** The column as text that is compared letter for letter. */
   text(column: Column): Expression;
-  /** Whether a regular expression matches part of a text, in exact letter case. */
+  lower(text: Expression): Expression;
+  /** True of every text that a regular expression matches part of, in exact letter case, and of few others. */
   matches(text: Expression, pattern: string): Condition;
-  /** Every match in any letter case, one on each line. The pattern has no capturing group. */
+  /** Every match in any letter case, one on each line, or else the whole text. The pattern has no capturing group. */
   excerpts(text: Expression, pattern: string): Expression;
   /**
    * About `rows` rows, or fewer if they are large. Undefined if there are none left. There are several tables only if

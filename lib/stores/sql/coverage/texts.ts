@@ -27,7 +27,7 @@ export function mayHold(searching: Searching, text: Expression, { sought, needsL
   const stems = sought.names.map((name) => [...name.replace(/y$/, '')].join('[_-]?')).join('|');
   const label = needsLabel ? `(?:${stems})[a-z_]{0,6}[^a-z0-9]{0,4}(?:\\[[^\\]]*)?` : '';
   const pattern = `${label}(?:^|[^a-z0-9]|\\\\[nrt])${regExpLiteral(id)}(?:$|[^a-z0-9])`;
-  const lower: Expression = (t, bind) => `LOWER(${text(t, bind)})`;
+  const lower = searching.lower(text);
   return (t, bind) => `CASE WHEN POSITION(${bind(id)} IN ${lower(t, bind)}) > 0
     THEN ${searching.matches(lower, pattern)(t, bind)} ELSE FALSE END`;
 }
@@ -67,9 +67,9 @@ export function idFieldsOf(searching: Searching, text: Expression): Expression {
 }
 
 export function idFieldsIn(excerpts: string): { readonly name: string; readonly values: readonly string[] }[] {
-  return Array.from(excerpts.matchAll(/^"(\w*)":(.*)$/gm), ([, name = '', value = '']) => ({
-    name,
+  return Array.from(excerpts.matchAll(new RegExp(JSON_ID_FIELD, 'gi')), ([field]) => {
+    const [, name = '', value = ''] = /^"(\w*)":(.*)$/s.exec(field) ?? [];
     // An excerpt ends at the first quote, escaped or not.
-    values: value.includes('\\') ? [] : membersOf(value),
-  }));
+    return { name, values: value.includes('\\') ? [] : membersOf(value) };
+  });
 }
