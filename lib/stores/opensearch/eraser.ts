@@ -30,9 +30,10 @@ const LARGEST_PAGE = 8000;
 const BATCH = 1000;
 const REQUESTS_IN_FLIGHT = 4;
 const BATCH_ATTEMPTS = 6;
+const UPDATE_RETRIES = 3;
 const BACKOFF = { baseMs: 100, capMs: 2000 };
 
-const OUTCOME = z.object({ status: z.number(), error: z.unknown().optional() });
+const OUTCOME = z.object({ status: z.number(), result: z.string().optional(), error: z.unknown().optional() });
 const ITEMS = z.array(
   z.union([
     z.object({ delete: OUTCOME }).transform((item) => item.delete),
@@ -59,17 +60,22 @@ export function openSearchEraser(context: PooledContext): Eraser {
     return docs.filter(({ found }) => found === false).length;
   }
 
-  /** Each delete names the version that was judged, so a document that has changed hands since is left. */
-  async function deleteUnchanged(index: string, hits: readonly Version[], signal: AbortSignal): Promise<Erased> {
-    const query = { filter_path: 'items.*.status,items.*.error', timeout: '20s' };
+  /**
+   * Each delete names the version that was judged, so a document that has changed hands since is left. An update needs
+   * none: it takes only the tenant's values out of whatever the document then holds.
+   */
+  async function eraseBatch(index: string, hits: readonly Version[], signal: AbortSignal): Promise<Erased> {
+    const query = { filter_path: 'items.*.status,items.*.result,items.*.error', timeout: '20s' };
     const conflicts: Version[] = [];
     let pending = hits;
+    let unchanged = 0;
     for (let attempt = 1; pending.length > 0; attempt++) {
       if (attempt > BATCH_ATTEMPTS) throw new Fault('throttled', 'OpenSearch kept rejecting deletes.');
       if (attempt > 1) await clock.sleep(backoffMs(BACKOFF, attempt - 1, random), signal);
       const lines = pending.flatMap(({ _id, _routing, _seq_no, _primary_term, update }) => {
-        const version = { _id, routing: _routing, if_seq_no: _seq_no, if_primary_term: _primary_term };
-        return update ? [{ update: version }, update] : [{ delete: version }];
+        const document = { _id, routing: _routing };
+        if (update) return [{ update: { ...document, retry_on_conflict: UPDATE_RETRIES } }, update];
+        return [{ delete: { ...document, if_seq_no: _seq_no, if_primary_term: _primary_term } }];
       });
       const reply = z.object({ items: ITEMS.length(pending.length) });
       const answer = await client
@@ -79,12 +85,13 @@ export function openSearchEraser(context: PooledContext): Eraser {
       const { items } = answer;
       const failed = items.find((item) => ![200, 409, 429].includes(statusOf(item)));
       if (failed) throw faultOf(failed.status, JSON.stringify(failed));
+      unchanged += items.filter(({ result }) => result === 'noop').length;
       conflicts.push(...pending.filter((_, position) => statusOf(items[position]) === 409));
       pending = pending.filter((_, position) => statusOf(items[position]) === 429);
     }
     return {
-      deleted: hits.length - conflicts.length - pending.length,
-      alreadyAbsent: await countGone(index, conflicts, signal),
+      deleted: hits.length - conflicts.length - pending.length - unchanged,
+      alreadyAbsent: unchanged + (await countGone(index, conflicts, signal)),
     };
   }
 
@@ -93,9 +100,7 @@ export function openSearchEraser(context: PooledContext): Eraser {
       const own = hits.filter(({ _index }) => _index === index);
       return inBatches(own, BATCH).map((batch) => ({ index, batch }));
     });
-    const each = await inParallel(batches, REQUESTS_IN_FLIGHT, ({ index, batch }) =>
-      deleteUnchanged(index, batch, signal),
-    );
+    const each = await inParallel(batches, REQUESTS_IN_FLIGHT, ({ index, batch }) => eraseBatch(index, batch, signal));
     return {
       deleted: each.reduce((sum, { deleted }) => sum + deleted, 0),
       alreadyAbsent: each.reduce((sum, { alreadyAbsent }) => sum + alreadyAbsent, 0),

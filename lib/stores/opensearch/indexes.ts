@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { inParallel } from '../../core/in-parallel.js';
 import { type Client, parsed } from './client.js';
-import { indexPatterns, type OpenSearchConfig } from './kind.js';
+import { indexPatterns } from './index-field.js';
+import type { OpenSearchConfig } from './kind.js';
 import type { Mappings } from './mapping.js';
 import { familyOf, inUrls, listOf, matches } from './names.js';
 

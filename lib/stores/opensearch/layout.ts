@@ -2,7 +2,7 @@ import { Fault } from '../../core/errors.js';
 import { inParallel } from '../../core/in-parallel.js';
 import type { KeyShape } from '../shared/key-shapes.js';
 import { canConflict } from '../shared/ownership.js';
-import { linkIn, parseTemplate, render, shardsOf } from '../shared/template.js';
+import { linkIn, mapTemplate, parseTemplate, render, shardsOf } from '../shared/template.js';
 import type { Client } from './client.js';
 import { endpointOf } from './endpoint.js';
 import { coldIndexes, describe, type Index, labelOf, resolve, wouldCover } from './indexes.js';
@@ -18,7 +18,7 @@ import {
   keepsWholeSource,
 } from './mapping.js';
 import { inUrls } from './names.js';
-import { type PooledContext, poolsOnCluster } from './peers.js';
+import { type PooledContext, peersOnCluster, poolsOnCluster } from './peers.js';
 import { refresh, search } from './search.js';
 
 /** Where a hit shows what a field holds. */
@@ -163,12 +163,13 @@ async function retainedElsewhere(
   signal: AbortSignal,
 ): Promise<Obstacle | undefined> {
   const { config } = context;
-  for (const [resource, peer] of poolsOnCluster(context)) {
+  for (const [resource, peer] of peersOnCluster(context)) {
     const hasLink = [peer, config].some((each) => linkIn(locatorOf(each).template));
     const isProvenApart = !hasLink && !config.member && peer.index === config.index && peer.field === config.field;
     if (!peer.retain || peer.retain.for === config.retain?.for || isProvenApart) continue;
-    if ((await resolve(client, peer.index, signal)).names.some((name) => names.includes(name))) {
-      return { why: `${config.index} also reaches what ${resource} retains. Leave ${peer.index} out of index.` };
+    const index = peer.field ? peer.index : mapTemplate(peer.index, String, () => '*');
+    if ((await resolve(client, index, signal)).names.some((name) => names.includes(name))) {
+      return { why: `${config.index} also reaches what ${resource} retains. Leave ${index} out of index.` };
     }
   }
   return undefined;

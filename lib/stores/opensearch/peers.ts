@@ -5,7 +5,7 @@ import { isPooled, type OpenSearchConfig, type PooledConfig } from './kind.js';
 export type Context = StoreContext<OpenSearchConfig>;
 export type PooledContext = Context & { readonly config: PooledConfig };
 
-function peersOnCluster({ config, peers }: Context): [string, OpenSearchConfig][] {
+export function peersOnCluster({ config, peers }: Context): [string, OpenSearchConfig][] {
   return Object.entries(peers).filter(([, peer]) => endpointOf(peer).origin === endpointOf(config).origin);
 }
 

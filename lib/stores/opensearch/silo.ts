@@ -8,7 +8,7 @@ import { type Erased, type Eraser, type Inspection, type Inspector, Unverifiable
 import { Client } from './client.js';
 import { coldIndexes, describe, type Index, lookUp } from './indexes.js';
 import { isUnreadable } from './layout.js';
-import { familyOf, inUrls, isIndexName, listOf } from './names.js';
+import { familyOf, fittingOneUrl, inUrls, isIndexName, listOf } from './names.js';
 import type { Context } from './peers.js';
 import { refresh } from './search.js';
 import { type Silo, siloProblem } from './silo-guard.js';
@@ -56,8 +56,11 @@ async function itemsIn(client: Client, { type, indexes }: Silo, signal: AbortSig
   return (await inParallel(inUrls(readable), 1, count)).reduce((sum, each) => sum + each, 0) || 1;
 }
 
-function pathOf({ name, type }: Silo): string[] {
-  return { index: [name], stream: ['_data_stream', name], alias: ['*', '_alias', name] }[type];
+function pathOf({ name, type, indexes }: Silo): string[] {
+  // An alias of more indexes than one URL can name is still present afterwards, and takes another round.
+  return { index: [name], stream: ['_data_stream', name], alias: [listOf(fittingOneUrl(indexes)), '_alias', name] }[
+    type
+  ];
 }
 
 /** A cursor is a position among the tenant's names. There are several if `index` has a range. */

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { conformance } from '../conformance.js';
 import { erase, inspect, NEVER, withEraser } from '../harness.js';
@@ -40,7 +41,11 @@ export function locatorTests(holding) {
   );
   conformance('a member', async () => {
     const options = { field: 'members.org', member: '{tenant}', index: under('nested') };
-    const store = await seededWith(options, (org) => ({ members: [{ org }, { org: 'globex' }] }))();
+    const store = await seededWith(options, (org, n) => ({
+      _id: randomUUID(),
+      n,
+      members: [{ org }, { org: 'globex' }],
+    }))();
     const dump = async (id) =>
       (await store.all()).filter(({ _source }) => _source.members.some(({ org }) => org === id));
     return { ...store, dump };
@@ -105,9 +110,8 @@ export function locatorTests(holding) {
       const page = await eraser.list(undefined, 10, NEVER);
       await store.put('~docs-1', [doc('edited', ['acme', 'a', 'b'])]);
       await store.call('DELETE', '~docs-1/_doc/gone');
-      expect(await page.erase(NEVER)).toEqual({ deleted: 0, alreadyAbsent: 1 });
+      expect(await page.erase(NEVER)).toEqual({ deleted: 1, alreadyAbsent: 1 });
     });
-    await erase(store, 'acme');
     expect(await sources(store)).toEqual([{ tenant_id: ['a', 'b'] }]);
   });
 

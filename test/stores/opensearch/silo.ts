@@ -76,6 +76,14 @@ export function siloTests(empty) {
     await expectBlocked(store, /named for a different tenant/);
   });
 
+  test("a pooled resource blocks if it reaches a tenant's own index that is retained", async () => {
+    const store = await silos();
+    await store.create('~own-acme');
+    await store.put('~own-acme', PAIR);
+    const peers = { own: { ...store.config, retain: { for: '7y' } } };
+    await expectBlocked({ ...store, config: store.pool('~own-*') }, /what own retains/, 'acme', { peers });
+  });
+
   test("never drops one of OpenSearch's own indexes", async () => {
     const store = await silos('{tenant}');
     const name = store.named('security-auditlog-~1');

@@ -3,8 +3,9 @@ import type { Field, Item, ItemSource, Place, Rule } from '../../coverage/items.
 import { jsonFields } from '../../coverage/json-fields.js';
 import { generalised } from '../../coverage/shapes.js';
 import { Client } from '../client.js';
+import { indexPatterns } from '../index-field.js';
 import { describe, type Index, resolve } from '../indexes.js';
-import { indexPatterns, locatorOf, type PooledConfig } from '../kind.js';
+import { locatorOf, type PooledConfig } from '../kind.js';
 import { isUnreadable } from '../layout.js';
 import { exactFieldNear, fieldOf, hasDocValues, isInSource, isMetadata, leavesOf, type Mappings } from '../mapping.js';
 import { hitsAfter } from '../pages.js';

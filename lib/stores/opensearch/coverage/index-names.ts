@@ -1,8 +1,12 @@
+import type { JsonObject } from '../../../core/json.js';
+import type { Coverage, Search, SoughtId, Suspicion } from '../../coverage/coverage.js';
 import type { Item, ItemSource } from '../../coverage/items.js';
+import { scanItems } from '../../coverage/scan.js';
+import { tokenFinder } from '../../coverage/tokens.js';
 import { render, shardsOf } from '../../shared/template.js';
 import { Client } from '../client.js';
+import { indexPatterns } from '../index-field.js';
 import { coldIndexes, lookUp } from '../indexes.js';
-import { indexPatterns } from '../kind.js';
 import { digestOf, isSystemIndex } from '../names.js';
 import { type Context, poolsOnCluster, silosOnCluster } from '../peers.js';
 import { resourceLike } from './suggestion.js';
@@ -13,22 +17,30 @@ export function ownIndexes(context: Context): Set<string> {
   return new Set(shards.map((shard) => render(shard, context.subject)));
 }
 
+function siloFor(name: string, ids: readonly SoughtId[], { config }: Context): JsonObject | undefined {
+  const [index] = ids.flatMap(({ id, placeholder }) => {
+    const spelt = id === id.toLowerCase() ? placeholder : placeholder.replace('}', '|lower}');
+    return tokenFinder(id)(name).map(({ start, end }) => name.slice(0, start) + spelt + name.slice(end));
+  });
+  return index === undefined ? undefined : resourceLike(config, { index });
+}
+
 /** The names of the cluster's indexes, aliases and data streams, which one request lists. */
-export function namesOf(context: Context): ItemSource {
+function namesOf(context: Context, { ids }: Search): ItemSource {
   const client = new Client(context, 'inspect');
   // What the catalog spells out is the same for every tenant.
   const spelt = new Set(poolsOnCluster(context).flatMap(([, { index }]) => indexPatterns(index).included));
 
   return {
     store: 'opensearch',
-    noun: 'index name',
+    noun: 'name',
     namesOnly: true,
     notSearched: [],
     nameOf: ({ key }) => digestOf(key, context.subject),
     rules: async () =>
       silosOnCluster(context).map(([resource, { index }]) => ({
         resource,
-        tests: [{ on: 'the name', template: index, match: 'exact' }],
+        tests: [{ on: 'index', template: index, match: 'exact' }],
       })),
     async page(_cursor, _request, signal) {
       const { indices, aliases, data_streams } = await lookUp(client, '*', signal);
@@ -41,10 +53,34 @@ export function namesOf(context: Context): ItemSource {
       ].map(({ name }) => name);
       const items = [...names, ...((await coldIndexes(client, signal)) ?? [])]
         .filter((name) => !isSystemIndex(name) && !spelt.has(name))
-        .map((name): Item => ({ key: name, keys: [['the name', name]] }));
+        .map((name): Item => ({ key: name, keys: [['index', name]] }));
       return { items };
     },
-    suggest: ({ template }) => (template.includes('*') ? undefined : resourceLike(context.config, { index: template })),
+    suggest: ({ item }) => siloFor(item.key, ids, context),
     close: async () => client.close(),
+  };
+}
+
+/** An index is one finding, whether its name or its documents hold the id, so one entry of `ignoreDrift` covers it. */
+function asIndexFinding(finding: Suspicion): Suspicion {
+  const { match, suggestion, shape } = finding;
+  if (!match.startsWith('id:')) return finding;
+  return {
+    ...finding,
+    match: match.slice('id:'.length),
+    why: "An index, an alias or a data stream is named after the tenant, and no resource drops it. Add one with no field. If it is not the tenant's, attest that.",
+    shape: suggestion ? String(suggestion.index) : shape,
+  };
+}
+
+export function indexNames(context: Context, search: Search): Coverage {
+  const { page, close } = scanItems(namesOf(context, search), context, search);
+  return {
+    async page(...request) {
+      const result = await page(...request);
+      if ('next' in result) return result;
+      return { ...result, report: { ...result.report, findings: result.report.findings.map(asIndexFinding) } };
+    },
+    close,
   };
 }
