@@ -76,7 +76,9 @@ export function linkProblems(
       return unknownSource(source, suggestions++ < MAX_SUGGESTIONS ? closest(resource, configs.keys()) : undefined);
     }
     if (!linkable || linkable.table) return undefined;
-    const { kind } = configs.get(resource) as CommonConfig;
+    const config = configs.get(resource) as CommonConfig;
+    const { kind } = config;
+    if (kindOf(config).sourceTable) return `cannot link to ${resource}, which has no table; name a resource with one`;
     return `cannot link to ${resource}, which is of kind ${kind}; a link's source must be of kind ${SOURCE_KINDS.join(' or ')}`;
   }
 

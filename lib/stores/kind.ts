@@ -163,9 +163,9 @@ export interface Kind<Config extends CommonConfig> {
    */
   identity(config: Config, place: Place): JsonObject;
   /** The table that it is in. Only a kind that says so can be the source of a link. */
-  sourceTable?(config: Config): JsonObject;
+  sourceTable?(config: Config): JsonObject | undefined;
   /** The name of the finding that its table would be without it. `noTenantData` declares such a kind's tables. */
-  findingName?(config: Config): string;
+  findingName?(config: Config): string | undefined;
   /** `noTenantData` declares such a kind's keys, as `STORE:KEY`. Says whether a locator's keys are in that store. */
   isInStore?(config: Config, locator: Locator, store: string): boolean;
   /** Resources with an equal connection are served by one task. Without one, each place has its own. */

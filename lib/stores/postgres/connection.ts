@@ -49,7 +49,7 @@ export function connect({ host, port, dbname, username, password, tls, access }:
     beginRead: () => client.query(READ),
     // Nothing can then add a foreign key, trigger or rule to the tables.
     beginWrite: (tables) =>
-      client.query(`${WRITE}; LOCK ${tables.map(({ sql }) => sql).join(', ')} IN ROW EXCLUSIVE MODE`),
+      client.query([WRITE, ...tables.map(({ sql }) => `LOCK ${sql} IN ROW EXCLUSIVE MODE`)].join('; ')),
     finish: (how) => client.query(how),
     async drop() {
       // Saying goodbye would wait for a server that may be gone.

@@ -6,10 +6,12 @@ import { holdsLargeObject } from './comparison.js';
 import { connect } from './connection.js';
 import { isConflict, postgresFault } from './faults.js';
 import { keyText } from './keys.js';
+import { listOf } from './lists.js';
 import { TidRows } from './rows.js';
 import { groups, step } from './scan.js';
 import { readSchema, requireUnchanged, within } from './schema.js';
 import { searching } from './searching.js';
+import { silos } from './silos.js';
 import { write } from './write.js';
 
 /** Aurora's replicas share the primary's storage, and have no WAL receiver. */
@@ -68,5 +70,5 @@ export const postgresDialect: Dialect = {
   // The transaction began by locking the tables, and its snapshot keeps a cascade from rows that it cannot see.
   hold: (query, { listed }) => requireUnchanged(query, [...new Set(listed.map(({ table }) => table))]),
   ...{ connect, isConflict, readSchema, requireCurrent, within, keyText },
-  ...{ step, select, groups, closure, write, moves, holdsLargeObject, searching },
+  ...{ step, select, groups, closure, write, moves, holdsLargeObject, searching, silos, listOf },
 };

@@ -7,5 +7,6 @@ export const postgresKind: Kind<PostgresConfig> = sqlKind({
   kind: 'postgres',
   container: 'schema',
   exampleTable: 'public.Order',
+  offers: ['member', 'schema'],
   longestName: 127,
 });

@@ -10,7 +10,7 @@ const FINGERPRINT = `md5(concat(nspname, '.', relname,
   ARRAY(SELECT (oid, xmin)::text FROM pg_rewrite WHERE ev_class = c.oid ORDER BY oid),
   ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = c.oid ORDER BY 1)))`;
 
-const TABLES = `
+const tablesBeside = (silos: string): string => `
   WITH RECURSIVE domains(oid, root) AS (
     SELECT oid, typbasetype FROM pg_type WHERE typtype = 'd'
     UNION ALL SELECT domains.oid, typbasetype FROM domains JOIN pg_type t ON t.oid = root AND typtype = 'd'
@@ -58,10 +58,13 @@ const TABLES = `
     )) AS indexes
   FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
   WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND nspname !~ '^(pg_|information_schema$)'
+    AND (nspname::text <> ALL(${silos}::text[]) OR EXISTS (SELECT FROM pg_inherits WHERE inhrelid = c.oid)
+      OR EXISTS (SELECT FROM pg_constraint JOIN pg_class parent ON parent.oid = confrelid
+        WHERE conrelid = c.oid AND parent.relnamespace <> c.relnamespace))
   ORDER BY 2`;
 
 // A constraint with a parent is a partition's copy of another.
-const FOREIGN_KEYS = `
+const keysTo = (tables: string): string => `
   SELECT conname AS name, conrelid AS child, confrelid AS parent, (
     SELECT json_agg(json_build_object(
       'child', c.attname, 'parent', p.attname,
@@ -73,7 +76,7 @@ const FOREIGN_KEYS = `
     JOIN pg_attribute p ON p.attrelid = confrelid AND p.attnum = pair.parent
     JOIN pg_operator o ON o.oid = pair.operator
   ) AS pairs
-  FROM pg_constraint WHERE contype = 'f' AND conparentid = 0 ORDER BY conname, oid`;
+  FROM pg_constraint WHERE contype = 'f' AND conparentid = 0 AND confrelid = ANY(${tables}::oid[]) ORDER BY conname, oid`;
 
 interface TableRow extends Omit<Table, 'family' | 'kind' | 'alone' | 'columns'> {
   readonly kind: keyof typeof KINDS;
@@ -105,8 +108,8 @@ function tableOf({ kind, filtered, columns, ...row }: TableRow): Omit<Table, 'fa
   };
 }
 
-export async function readSchema(query: Query): Promise<Schema> {
-  const rows = await query<TableRow>(TABLES);
+export async function readSchema(query: Query, _: unknown, silos: readonly string[]): Promise<Schema> {
+  const rows = await query<TableRow>((bind) => tablesBeside(bind(silos)));
   const tables = new Map(rows.map((row) => [row.oid, { ...tableOf(row), family: [] as Table[] }]));
   const familyOf = (oid: number): Table[] => {
     const table = tables.get(oid);
@@ -114,18 +117,20 @@ export async function readSchema(query: Query): Promise<Schema> {
   };
   for (const table of tables.values()) table.family = familyOf(table.oid);
 
-  const foreignKeys = (await query<KeyRow>(FOREIGN_KEYS)).flatMap(({ name, pairs, ...ends }): ForeignKey[] => {
-    const [child, parent] = (['child', 'parent'] as const).map((end) => {
-      const table = tables.get(ends[end]);
-      const names = pairs.map((pair) => pair[end]);
-      return table && keyEnd(table, names);
-    });
-    const joins = (c: string, p: string): string =>
-      pairs
-        .map((pair) => `${columnOf(p, pair.parent)} ${pair.equals} ${columnOf(c, pair.child)}${pair.collate ?? ''}`)
-        .join(' AND ');
-    return child && parent ? [{ name, child, parent, joins }] : [];
-  });
+  const foreignKeys = (await query<KeyRow>((bind) => keysTo(bind([...tables.keys()])))).flatMap(
+    ({ name, pairs, ...ends }): ForeignKey[] => {
+      const [child, parent] = (['child', 'parent'] as const).map((end) => {
+        const table = tables.get(ends[end]);
+        const names = pairs.map((pair) => pair[end]);
+        return table && keyEnd(table, names);
+      });
+      const joins = (c: string, p: string): string =>
+        pairs
+          .map((pair) => `${columnOf(p, pair.parent)} ${pair.equals} ${columnOf(c, pair.child)}${pair.collate ?? ''}`)
+          .join(' AND ');
+      return child && parent ? [{ name, child, parent, joins }] : [];
+    },
+  );
   return { tables: [...tables.values()], foreignKeys };
 }
 

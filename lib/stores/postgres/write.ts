@@ -3,7 +3,8 @@ import { all, type Bind, type Query, quoted, unindexed } from '../sql/sql.js';
 
 function statementOf({ table, rows, condition, set }: Write, bind: Bind): string {
   const assignments = set?.assignments.map(
-    ({ column, value }) => `${quoted(column.name)} = ${value === null ? 'NULL' : bind(value)}`,
+    ({ column, value, computed }) =>
+      `${quoted(column.name)} = ${computed?.('t', bind) ?? (value === null ? 'NULL' : bind(value))}`,
   );
   const start = assignments ? `UPDATE ${table.sql} t SET ${assignments.join(', ')}` : `DELETE FROM ${table.sql} t`;
   return `${start} WHERE ${all(rows.fetchedFrom(table), unindexed(condition))('t', bind)}`;

@@ -3,8 +3,10 @@ import type { Access } from '../kind.js';
 import type { StoreContext } from '../store.js';
 import type { Searching } from './coverage/searching.js';
 import type { SqlConfig } from './kind.js';
+import type { List } from './members.js';
 import type { Cells, RowId, Rows, RowsRead } from './rows.js';
 import type { Column, ForeignKey, KeyEnd, Reference, Schema, Table } from './schema.js';
+import type { Silos } from './silos.js';
 import type { Condition, Expression, Query } from './sql.js';
 
 /** The most rows that one step of a scan returns. */
@@ -84,6 +86,8 @@ export interface Hop {
 export interface Assignment {
   readonly column: Column;
   readonly value: string | null;
+  /** Takes the place of `value`. Only a dialect with `listOf` is given one. */
+  readonly computed?: Expression;
 }
 
 /** The deletion of listed rows, or with `set` their overwriting. */
@@ -131,7 +135,8 @@ export interface Dialect {
   /** Whether the same transaction may succeed if it is run again at once. */
   isConflict(error: unknown): boolean;
 
-  readSchema(query: Query, context: StoreContext<SqlConfig>): Promise<Schema>;
+  /** Of the schemas in `silos`, it need give only the tables that refer to others outside their own. */
+  readSchema(query: Query, context: StoreContext<SqlConfig>, silos: readonly string[]): Promise<Schema>;
   /** Throws on a replica that may lack rows which the primary has. */
   requireCurrent(query: Query): Promise<void>;
 
@@ -157,6 +162,10 @@ export interface Dialect {
   /** How many rows of each were erased. They may refer to each other by the keys of `cycle`, and no others to them. */
   write(query: Query, writes: readonly Write[], cycle: readonly ForeignKey[]): Promise<number[]>;
 
+  /** For a kind that offers `schema`. */
+  readonly silos?: Silos;
+  /** For a kind that offers `member`. Undefined for a column that is no array. */
+  listOf?(column: Column): List | undefined;
   /** Where an update can move a row to a part of its table that a scan has passed. */
   readonly moves?: {
     mark(query: Query): Promise<string | undefined>;

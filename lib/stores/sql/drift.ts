@@ -1,3 +1,5 @@
+import { tokenFinder } from '../coverage/tokens.js';
+import { anyTenantPattern, written } from '../shared/template.js';
 import type { Drift } from '../store.js';
 import { impliedReferences, tenantColumnsOf } from './conventions.js';
 import type { SqlWay } from './kind.js';
@@ -47,7 +49,24 @@ function guessFor(layout: Layout, table: Table): Guess | undefined {
   return undefined;
 }
 
-function findingFor(layout: Layout, table: Table): Drift {
+/** For the schemas that are named after the closing tenant, as `ws_{tenant}` is for `ws_acme`. */
+function siloTemplatesFor({ dialect, context, resources }: Layout, tables: readonly Table[]): string[] {
+  const { tenantId } = context.subject;
+  const shared = new Set(resources.map(({ table }) => table.schema));
+  const names = new Set(tables.flatMap(({ schema }) => (dialect.silos && !shared.has(schema) ? schema : [])));
+  const literal = (text: string): string => written({ type: 'literal', text });
+  const templates = [...names].flatMap((name) =>
+    tokenFinder(tenantId)(name).flatMap(({ start, end }) => {
+      const id = name.slice(start, end);
+      const placeholder = id === tenantId ? '{tenant}' : id === tenantId.toLowerCase() && '{tenant|lower}';
+      return placeholder ? literal(name.slice(0, start)) + placeholder + literal(name.slice(end)) : [];
+    }),
+  );
+  // A longer one may come from a neighbour's, such as `ws_acme_eu`.
+  return templates.sort((a, b) => a.length - b.length);
+}
+
+function findingFor(layout: Layout, table: Table, silos: readonly string[]): Drift {
   const { name } = table;
   const { kind } = layout.dialect;
   const match = `${kind}:${name}`;
@@ -62,6 +81,17 @@ function findingFor(layout: Layout, table: Table): Drift {
   if (table.kind === 'foreign') {
     const remote = 'Otherwise give a resource the secret of the database that holds its rows, and then declare it.';
     return { match, why: `${name} is a foreign table, whose rows are kept elsewhere. ${declare} ${remote}` };
+  }
+  const schema = silos.find((template) =>
+    new RegExp(`${anyTenantPattern(template, 'text').source}$`).test(table.schema),
+  );
+  if (schema) {
+    return {
+      match,
+      why: `No resource with the same secret covers ${name}, whose schema is named after a tenant. Add one with { schema: ${JSON.stringify(schema)} }.`,
+      suggestion: { kind, schema },
+      uncatalogued: true,
+    };
   }
   const guess = guessFor(layout, table);
   if (!guess) {
@@ -91,8 +121,11 @@ async function rowCount(query: Query, table: Table): Promise<number | undefined>
 
 /** The tables that no resource of this database covers, and that `noTenantData` does not declare. */
 export async function driftOf(layout: Layout, query: Query): Promise<Drift[]> {
-  const { schema, resources } = layout;
-  const declared = schema.tables.filter((table) => table.isBuiltIn || layout.isDeclaredByName(table));
+  const { schema } = layout;
+  const resources = [...layout.resources, ...layout.lists];
+  const declared = schema.tables.filter(
+    (table) => table.isBuiltIn || layout.isDeclaredByName(table) || schema.silos.has(table.schema),
+  );
   const covered = new Set([...resources.map(({ table }) => table), ...declared].flatMap(({ family }) => family));
   // A partitioned table has no rows of its own. It stands for its partitions, unless some of those are covered.
   const uncovered = schema.tables.filter((table) =>
@@ -101,10 +134,11 @@ export async function driftOf(layout: Layout, query: Query): Promise<Drift[]> {
       : table.kind !== 'view' && !covered.has(table),
   );
   const heirs = new Set(uncovered.flatMap(({ family }) => family.slice(1)));
+  const silos = siloTemplatesFor(layout, uncovered);
   const findings: Drift[] = [];
   for (const table of uncovered.filter((each) => !heirs.has(each))) {
     const count = findings.length < MAX_COUNTED_TABLES ? await rowCount(query, table) : undefined;
-    const finding = findingFor(layout, table);
+    const finding = findingFor(layout, table, silos);
     const why = count === MAX_COUNTED_ROWS ? `${finding.why} Its rows were counted only up to ${count}.` : finding.why;
     findings.push({ ...finding, why, count });
   }

@@ -9,13 +9,16 @@ import { erasableAmong, eraseRows, tablesOf } from './delete.js';
 import { type Dialect, PAGE_ROWS } from './dialect.js';
 import { DEFAULT_RATE } from './kind.js';
 import { Layout } from './layout.js';
+import { listOf, memberSweep } from './members.js';
 import { isPending } from './overwrite.js';
 import { isConclusive, type Session } from './owners.js';
-import { planOf, type Stage } from './plan.js';
+import { type Member, planOf, type Stage } from './plan.js';
 import { NO_ROWS } from './rows.js';
 import { requireErasable } from './safeguards.js';
 import { type Position, scan } from './scan.js';
+import { readStructure, siloSweep } from './silos.js';
 import { Stride } from './stride.js';
+import type { Sweep } from './sweep.js';
 import type { Context, Way } from './ways.js';
 
 type Checkpoint = { readonly resource?: string; readonly way?: number; readonly at?: Position };
@@ -27,9 +30,15 @@ interface Leg {
   readonly stride: Stride;
 }
 
+/** The whole pass of a resource with `schema` or `member`. */
+interface SweptLeg {
+  readonly member: Member;
+  readonly sweep: Sweep;
+}
+
 interface Plan {
   readonly layout: Layout;
-  readonly legs: readonly Leg[];
+  readonly legs: readonly (Leg | SweptLeg)[];
 }
 
 /** One step of a scan, which serves many pages. */
@@ -46,25 +55,32 @@ interface Progress {
 }
 
 const SMALLEST_PAGE = 100;
+const LARGEST_SWEPT_PAGE = 2000;
 /** How many steps may find nothing before an empty page reports the progress. */
 const MAX_EMPTY_STEPS = 20;
 const NOTHING: Omit<ErasePage, 'next'> = { size: 0, erase: async () => ({ deleted: 0, alreadyAbsent: 0 }) };
 
 function planFor(layout: Layout): Plan {
-  const members = layout.context.members.map((name) => layout.resource(name));
-  for (const member of members) {
+  const members = layout.context.members.map((name) => layout.silo(name) ?? layout.resource(name));
+  for (const member of members.filter((each) => 'table' in each)) {
     try {
-      requireErasable(layout, member);
+      (member.config.member ? listOf : requireErasable)(layout, member);
     } catch (error) {
       blaming(member.name)(error);
     }
   }
-  const legs = planOf(layout, members).flatMap((stage) => {
+  const legs = planOf(layout, members).flatMap((stage): (Leg | SweptLeg)[] => {
+    if ('table' in stage) return [{ member: stage, sweep: memberSweep(layout, stage) }];
+    if ('config' in stage) return [{ member: stage, sweep: siloSweep(layout.dialect, layout.context, stage) }];
     // What suited one table says nothing of the next.
     const stride = new Stride(SMALLEST_PAGE, PAGE_ROWS);
     return stage.members.flatMap((member) => layout.waysOf(member).map((way) => ({ stage, way, stride })));
   });
   return { layout, legs };
+}
+
+function nameOf(leg: Leg | SweptLeg): { readonly resource: string; readonly way: number } {
+  return 'way' in leg ? { resource: leg.way.resource.name, way: leg.way.index } : { resource: leg.member.name, way: 0 };
 }
 
 async function listingAt(session: Session, way: Way, at: Position): Promise<Listing> {
@@ -144,20 +160,47 @@ export function sqlEraser(dialect: Dialect, context: Context): Eraser {
   function progressAt({ legs }: Plan, cursor: Cursor | undefined): Progress {
     if (cursor !== undefined && expected?.cursor === JSON.stringify(cursor)) return expected.progress;
     const { resource, way, at = {} } = (cursor ?? {}) as Checkpoint;
-    const leg = legs.findIndex((each) => each.way.resource.name === resource && each.way.index === way);
+    const leg = legs.findIndex((each) => nameOf(each).resource === resource && nameOf(each).way === way);
     return leg < 0 ? { leg: 0, at: {} } : { leg, at };
+  }
+
+  async function sweptPage(
+    leg: SweptLeg,
+    at: Position,
+    following: Leg | SweptLeg | undefined,
+    limit: number,
+    signal: AbortSignal,
+  ): Promise<ErasePage> {
+    const { name, config } = leg.member;
+    const most = Math.min(limit, config.ratePerSecond ?? DEFAULT_RATE, LARGEST_SWEPT_PAGE);
+    const { size, next, erase } = await leg.sweep(database, at, most, signal).catch(blaming(name));
+    expected = undefined;
+    const page = { ...NOTHING, next: next ? { ...nameOf(leg), at: next } : following && nameOf(following) };
+    if (size === 0) return page;
+    return {
+      ...{ ...page, size, resources: [name] },
+      async erase(signal) {
+        const deleted = await erase(signal).catch((error: unknown) => {
+          if (error instanceof Withheld) throw error;
+          plan = undefined;
+          return blaming(name)(error);
+        });
+        return { deleted, deletedIn: { [name]: deleted }, alreadyAbsent: size - deleted };
+      },
+    };
   }
 
   async function nextPage(cursor: Cursor | undefined, limit: number, signal: AbortSignal): Promise<ErasePage> {
     if (!plan || cursor === undefined) {
       plan = planFor(
-        new Layout(dialect, context, await database.read(signal, (query) => dialect.readSchema(query, context))),
+        new Layout(dialect, context, await database.read(signal, (query) => readStructure(dialect, query, context))),
       );
       expected = undefined;
     }
     const { layout, legs } = plan;
     let progress = progressAt(plan, cursor);
     for (let steps = 1, leg = legs[progress.leg]; leg; steps++, leg = legs[progress.leg]) {
+      if ('sweep' in leg) return sweptPage(leg, progress.at, legs[progress.leg + 1], limit, signal);
       const listed = leg;
       const blame = blaming(leg.way.resource.name);
       const [batches, after] = await advance(layout, leg, progress, limit, signal).catch(blame);
@@ -165,8 +208,8 @@ export function sqlEraser(dialect: Dialect, context: Context): Eraser {
       progress = after;
       if (batches.length === 0 && steps < MAX_EMPTY_STEPS) continue;
 
-      const following = legs[after.leg]?.way;
-      const next = following && { resource: following.resource.name, way: following.index, at: after.at };
+      const following = legs[after.leg];
+      const next = following && { ...nameOf(following), at: after.at };
       expected = next && { cursor: JSON.stringify(next), progress };
       if (batches.length === 0) return { ...NOTHING, next };
       return {

@@ -3,6 +3,7 @@ import { blaming } from './blame.js';
 import { type Dialect, PAGE_ROWS } from './dialect.js';
 import { driftOf } from './drift.js';
 import { waysOf } from './kind.js';
+import { holdersAt, listOf } from './members.js';
 import {
   requireDated,
   requireExactSpelling,
@@ -12,12 +13,13 @@ import {
 } from './obstacles.js';
 import { isPending } from './overwrite.js';
 import { claimBy, isConclusive, linkedAmong, type Session } from './owners.js';
-import { referrersBefore } from './plan.js';
+import { type Member, referrersBefore } from './plan.js';
 import { Reader } from './reader.js';
 import { verdictsOn } from './referrers.js';
 import type { Rows } from './rows.js';
 import { requireErasable, requireRetainable } from './safeguards.js';
 import { countOf, type Position, scan } from './scan.js';
+import { inspectSilo } from './silos.js';
 import { all } from './sql.js';
 import { type Context, type Resource, scopeOf, type Way } from './ways.js';
 
@@ -85,18 +87,26 @@ function countingShared(session: Session, way: Way): Leg {
   };
 }
 
-async function inspect(session: Session, resource: Resource, cursor: Cursor | undefined): Promise<Inspection> {
+function countingIn(session: Session, resource: Resource): Leg[] {
+  if (resource.config.member) {
+    return [(at) => holdersAt(session, resource, at).then(({ rows, next }) => ({ count: rows.length, next }))];
+  }
   requireErasable(session.layout, resource);
-  await session.dialect.requireCurrent(session.query);
-  const counting = session.layout.waysOf(resource).map((way) => countingOwn(session, way));
-  const { count, next } = await run(counting, cursor);
+  return session.layout.waysOf(resource).map((way) => countingOwn(session, way));
+}
+
+async function inspect(session: Session, resource: Member, cursor: Cursor | undefined): Promise<Inspection> {
+  const { dialect, query, layout } = session;
+  await dialect.requireCurrent(query);
+  if (!('table' in resource)) return inspectSilo(dialect, query, layout.context, resource);
+  const { count, next } = await run(countingIn(session, resource), cursor);
   if (count > 0) return { status: 'present', count, ...(next && { next }) };
   return next ? { status: 'unfinished', next } : { status: 'absent' };
 }
 
 async function requireSound({ query, layout }: Session, resource: Resource): Promise<void> {
-  requireErasable(layout, resource);
-  requireRetainable(layout, resource);
+  if (resource.config.member) listOf(layout, resource);
+  else for (const check of [requireErasable, requireRetainable]) check(layout, resource);
   // The server parses each fixed value in its column's type, even though it reads no row.
   const scopes = waysOf(resource.config).map(({ where }) => scopeOf(layout.dialect, resource, where));
   await countOf(query, resource.table, all(...scopes, isPending(resource)), 0);
@@ -112,9 +122,11 @@ export function sqlInspector(dialect: Dialect, context: Context): Inspector {
   const read = <Result>(
     signal: AbortSignal,
     name: string,
-    work: (session: Session, resource: Resource) => Promise<Result>,
+    work: (session: Session, resource: Member) => Promise<Result>,
   ): Promise<Result> =>
-    reader.read(signal, (session) => work(session, session.layout.resource(name))).catch(blaming(name));
+    reader
+      .read(signal, (session) => work(session, session.layout.silo(name) ?? session.layout.resource(name)))
+      .catch(blaming(name));
 
   return {
     inspect: (cursor, signal, name) =>
@@ -125,14 +137,16 @@ export function sqlInspector(dialect: Dialect, context: Context): Inspector {
 
     countShared: (cursor, signal, name) =>
       read(signal, name, async (session, resource) => {
-        const ways = resource.config.set ? [] : linkedAmong(session.layout.waysOf(resource));
+        const { set, member } = resource.config;
+        const ways = 'table' in resource && !set && !member ? linkedAmong(session.layout.waysOf(resource)) : [];
         const legs = ways.map((way) => countingShared(session, way));
         return run(legs, cursor);
       }),
 
     async describe(signal, name): Promise<Structure> {
       let referencedBy: string[] = [];
-      const problem = await read(signal, name, (session, resource) => {
+      const problem = await read(signal, name, async (session, resource) => {
+        if (!('table' in resource)) return;
         referencedBy = referrersBefore(session.layout, resource).map((referrer) => referrer.name);
         return requireSound(session, resource);
       }).catch(whyOf);

@@ -20,6 +20,7 @@ import {
 } from '../shared/secret-grant.js';
 import { parseTemplate } from '../shared/template.js';
 import { ADDRESS_DESCRIPTIONS, addressFields, addressProblems, type DatabaseAddress } from './address.js';
+import { formProblems } from './forms.js';
 import { typeColumnOf } from './names.js';
 
 /** One way to find a tenant's rows. It has exactly one of `column` and `through`. */
@@ -27,6 +28,8 @@ export interface SqlWay {
   readonly column?: string;
   /** What `column` equals. By default `{tenant}`. */
   readonly value?: string;
+  /** Instead of `value`: what is taken out of the array in `column`. The row stays. Not in `anyOf`. */
+  readonly member?: string;
   /** The resource whose rows this table's rows refer to. */
   readonly through?: string;
   /** The constraint that `through` follows, where there are several. */
@@ -41,9 +44,11 @@ export interface SqlConfig<Name extends string = string> extends CommonConfig, S
   readonly secret: string;
   readonly verifySecret: string;
   /** `schema.table` or `database.table`, exactly as the database spells it, without quotes. */
-  readonly table: string;
+  readonly table?: string;
+  /** Instead of `table`: the name of each tenant's own schema, which is dropped whole. */
+  readonly schema?: string;
   readonly generationField?: string;
-  readonly anyOf?: readonly SqlWay[];
+  readonly anyOf?: readonly Omit<SqlWay, 'member'>[];
   /** Overwrites these columns, and keeps the row. */
   readonly set?: FieldValues;
   /** Delete triggers that may run. */
@@ -58,8 +63,8 @@ export function waysOf(config: SqlConfig): readonly SqlWay[] {
   return config.anyOf?.map((way) => ({ ...way, where: { ...config.where, ...way.where } })) ?? [config];
 }
 
-export function templateOf({ value = '{tenant}' }: SqlWay): string {
-  return value;
+export function templateOf({ member, value = '{tenant}' }: SqlWay): string {
+  return member ?? value;
 }
 
 /** Nothing else in a catalog says which database a table is in. */
@@ -74,6 +79,7 @@ export function outlives(a: SqlConfig, b: SqlConfig): boolean {
 function throughProblem(config: SqlConfig, through: string, peers: Peers): string | undefined {
   const parent = Object.hasOwn(peers, through) ? peers[through] : undefined;
   if (!parent) return `must be the name of another ${config.kind} resource, not of a table`;
+  if (parent.schema) return `cannot follow ${through}, which drops a schema. Name a resource with a table`;
   if (!sameDatabase(config, parent)) return `needs the same secret, region and roleArn as ${through}`;
   if (outlives(config, parent)) {
     return `keeps rows that refer to ${through}, so their foreign key would block its erasure. Retain ${through} as long`;
@@ -141,8 +147,11 @@ function peerProblem(config: SqlConfig, name: string, peer: SqlConfig): ConfigPr
 
 function problems(config: SqlConfig, peers: Peers): ConfigProblem[] {
   const { column, through, anyOf, generationField } = config;
-  const found = anyOf ? anyOfProblems(config, anyOf, peers) : wayProblems(config, config, peers);
-  if (!column && !through && !anyOf) {
+  const found = [
+    ...formProblems(config),
+    ...(anyOf ? anyOfProblems(config, anyOf, peers) : wayProblems(config, config, peers)),
+  ];
+  if (config.table && !column && !through && !anyOf && !config.member) {
     found.push({ field: 'table', message: `needs column, through or anyOf, to say which rows are a tenant's` });
   }
   const message = generationField && generationProblem(config, generationField);
@@ -153,7 +162,7 @@ function problems(config: SqlConfig, peers: Peers): ConfigProblem[] {
   for (const name in peers) {
     const peer = peers[name] as SqlConfig;
     const couldClash = peer.table === config.table && (config.set || peer.retain) && sameDatabase(peer, config);
-    const problem = couldClash && peerProblem(config, name, peer);
+    const problem = couldClash && config.table && !config.member && !peer.member && peerProblem(config, name, peer);
     if (problem) found.push(problem);
   }
   return [...found, ...addressProblems(config, peers, (peer) => sameDatabase(peer, config))];
@@ -165,17 +174,31 @@ function whereOf({ where = {} }: SqlWay): FieldValues | undefined {
 }
 
 function ways(config: SqlConfig): Way[] {
-  const { kind, secret, region, roleArn, table, anyOf } = config;
+  const { kind, secret, region, roleArn, table, anyOf, schema } = config;
+  if (schema) {
+    const space = `${kind}:schemas:${JSON.stringify([secret, region, roleArn])}`;
+    return [{ field: 'schema', template: schema, match: 'exact', space }];
+  }
   return waysOf(config).flatMap((way, position): Way[] => {
     const at = anyOf ? `anyOf.${position}.` : '';
     if (!way.column) return way.through ? [{ field: `${at}through`, through: way.through }] : [];
     const space = `${kind}:${JSON.stringify([secret, region, roleArn, table, way.column])}`;
-    return [{ field: `${at}value`, template: templateOf(way), match: 'exact', space, where: whereOf(way) }];
+    return [
+      {
+        field: way.member ? 'member' : `${at}value`,
+        template: templateOf(way),
+        match: 'exact',
+        space,
+        where: whereOf(way),
+      },
+    ];
   });
 }
 
 function showWay(way: SqlWay): string {
-  const rows = way.column ? `where ${way.column} = ${templateOf(way)}` : `through ${way.through}`;
+  const rows = way.column
+    ? `where ${way.column} ${way.member ? 'has the member' : '='} ${templateOf(way)}`
+    : `through ${way.through}`;
   const where = whereOf(way);
   return where ? `${rows} ${way.column ? 'and' : 'where'} ${showValues(where, ' and ')}` : rows;
 }
@@ -186,7 +209,7 @@ function idFields(config: SqlConfig): { name: string; template: string }[] {
     // In a polymorphic pair, the column's name says nothing of what it holds.
     if (!column || typeColumnOf(column, Object.keys(where))) return [];
     const isKey = /^(?:id|uuid|guid|key|slug|name|code|handle|subdomain)$/i.test(column);
-    return { name: isKey ? config.table.slice(config.table.indexOf('.') + 1) : column, template: templateOf(way) };
+    return { name: isKey ? (config.table ?? '').replace(/^[^.]*\./, '') : column, template: templateOf(way) };
   });
 }
 
@@ -205,6 +228,8 @@ export interface SqlKindOptions<Name extends string> {
   /** What the server calls the first part of a table's name. */
   readonly container: 'schema' | 'database';
   readonly exampleTable: string;
+  /** The keys that need more of a dialect than every one has. */
+  readonly offers?: readonly ('member' | 'schema')[];
   /** Of both parts and the dot. */
   readonly longestName: number;
 }
@@ -214,6 +239,7 @@ export function sqlKind<Name extends string>({
   container,
   exampleTable,
   longestName,
+  offers = [],
 }: SqlKindOptions<Name>): Kind<SqlConfig<Name>> {
   return {
     schema: z.strictObject({
@@ -228,7 +254,9 @@ export function sqlKind<Name extends string>({
           /^[^."][^.]*\.[^"].*$/,
           `must be ${container}.table, in exact letter case and without quotes, as ${exampleTable}`,
         )
-        .regex(/^[^*]*$/, 'has a *, which is no wildcard; give each table a resource of its own'),
+        .regex(/^[^*]*$/, 'has a *, which is no wildcard; give each table a resource of its own')
+        .optional(),
+      ...Object.fromEntries(offers.map((key) => [key, textField.optional()])),
       ...wayFields,
       anyOf: z.array(z.strictObject(wayFields)).min(1).max(100).optional(),
       generationField: textField.optional(),
@@ -241,6 +269,12 @@ export function sqlKind<Name extends string>({
       ...SECRET_DESCRIPTIONS,
       ...ADDRESS_DESCRIPTIONS,
       table: `${container}.table, in exact letter case and without quotes.`,
+      ...(offers.includes('schema') && {
+        schema: `Instead of table: the name of each tenant's own ${container}, such as ws_{tenant}. It is dropped whole.`,
+      }),
+      ...(offers.includes('member') && {
+        member: `Instead of value: what is taken out of the array in column. The row stays. ${TEMPLATE_HELP}`,
+      }),
       column: 'The column that names the tenant, or holds the values of a link.',
       value: `What the column equals; by default {tenant}. ${TEMPLATE_HELP}`,
       through: "Instead of column: the resource whose rows this table's rows refer to.",
@@ -260,6 +294,7 @@ export function sqlKind<Name extends string>({
     locators: (config) => ways(config).filter((way) => 'template' in way),
     statesGeneration: ({ generationField }) => generationField !== undefined,
     overwrites: ({ set }) => set,
+    removesMember: ({ member }) => member !== undefined,
     // Only the secret says which database it is.
     identity: (config) => ({
       secret: config.secret,
@@ -273,9 +308,11 @@ export function sqlKind<Name extends string>({
       })),
       generationField: config.generationField,
       set: config.set,
+      schema: config.schema && parseTemplate(config.schema),
+      removesMember: config.member === undefined ? undefined : true,
     }),
-    sourceTable: ({ secret, region, table }) => ({ secret, region, table }),
-    findingName: ({ table }) => `${kind}:${table}`,
+    sourceTable: ({ secret, region, table }) => (table ? { secret, region, table } : undefined),
+    findingName: ({ table }) => table && `${kind}:${table}`,
     backups: ({ verifySecret, host }) => ({
       kinds: ['aws-backup', 'rds-snapshots'],
       of: { type: 'database', secret: verifySecret, host },
@@ -293,13 +330,16 @@ export function sqlKind<Name extends string>({
     places(config) {
       const { table, set, region, roleArn, verifyRoleArn } = config;
       const rows = waysOf(config).map(showWay).join(', or ');
+      if (config.schema) return [{ location: `${kind}:${config.schema}.*`, region, roleArn, verifyRoleArn }];
       const location = `${kind}:${table} ${rows}${set ? `, setting ${showValues(set, ', ')}` : ''}`;
       return [{ location, region, roleArn, verifyRoleArn }];
     },
     statements: (config, request) => secretStatements(secretOf(config, request.access), request),
-    isolation: () => ({
+    isolation: ({ schema }) => ({
       enforcedBy: 'query',
-      detail: "The database role can delete any tenant's rows. Each delete repeats the tenant's condition.",
+      detail: schema
+        ? `The database role can drop any tenant's ${container}. It drops only the one with this tenant's exact name.`
+        : "The database role can delete any tenant's rows. Each delete repeats the tenant's condition.",
     }),
   };
 }

@@ -1,11 +1,13 @@
 import { Fault } from '../../core/errors.js';
 import { withStoreNames } from '../../core/store-names.js';
 import type { LinkSource, Values } from '../links.js';
+import { render } from '../shared/template.js';
 import { Unverifiable } from '../store.js';
 import type { Dialect } from './dialect.js';
 import { outlives, sameDatabase, waysOf } from './kind.js';
 import { columnLookup, keyPrefix, type Lookup, narrowed, referencedKey } from './lookups.js';
-import { type ForeignKey, overlap, type Reference, type Schema, type Table } from './schema.js';
+import { type ForeignKey, overlap, type Reference, type Table } from './schema.js';
+import { type Silo, type Structure, silosIn } from './silos.js';
 import { some } from './sql.js';
 import {
   type Context,
@@ -25,25 +27,46 @@ import {
 export class Layout {
   readonly dialect: Dialect;
   readonly context: Context;
-  readonly schema: Schema;
-  /** Those whose tables exist. */
+  readonly schema: Structure;
+  /** Those whose tables exist, and that delete or overwrite rows. */
   readonly resources: readonly Resource[];
+  /** Those under `member`, which have no say in what becomes of a row. */
+  readonly lists: readonly Resource[];
+  readonly silos: readonly Silo[];
   private readonly looping = new Map<Way, boolean>();
   private readonly ways = new Map<Resource, readonly Way[]>();
 
-  constructor(dialect: Dialect, context: Context, schema: Schema) {
+  constructor(dialect: Dialect, context: Context, schema: Structure) {
     this.dialect = dialect;
     this.context = context;
     this.schema = schema;
     const tables = new Map(schema.tables.map((table) => [table.name, table]));
-    this.resources = Object.entries(context.peers).flatMap(([name, config]) => {
-      const table = tables.get(config.table);
+    const all = Object.entries(context.peers).flatMap(([name, config]) => {
+      const table = tables.get(config.table ?? '');
       return table && sameDatabase(config, context.config) ? [{ name, config, table }] : [];
     });
+    this.resources = all.filter(({ config }) => config.member === undefined);
+    this.lists = all.filter(({ config }) => config.member !== undefined);
+    this.silos = silosIn(context);
+  }
+
+  silo(name: string): Silo | undefined {
+    return this.silos.find((each) => each.name === name);
+  }
+
+  /** The resource that drops the table for the closing tenant. */
+  ownSiloOf({ schema }: Table): Silo | undefined {
+    const isOwn = ({ config }: Silo): boolean => render(config.schema, this.context.subject) === schema;
+    return this.schema.silos.has(schema) ? this.silos.find(isOwn) : undefined;
+  }
+
+  /** It is in another tenant's schema. */
+  isNeighbours(table: Table): boolean {
+    return this.schema.silos.has(table.schema) && !this.ownSiloOf(table);
   }
 
   resource(name: string): Resource {
-    const resource = this.resources.find((each) => each.name === name);
+    const resource = [...this.resources, ...this.lists].find((each) => each.name === name);
     if (resource) return resource;
     const wanted = this.context.peers[name]?.table;
     if (!wanted) throw new Unverifiable(`The catalog has no ${this.dialect.kind} resource named ${name}.`);

@@ -87,6 +87,7 @@ async function referencedByOthers(
   at: Position,
 ): Promise<SharedPage> {
   const { layout } = session;
+  if (layout.resource(target.resource).config.member) return { values: [] };
   const way = layout.way(target.resource, target.way);
   // Clearing the column that found a row only detaches it, which harms no row that refers to it.
   const detaches = way.columns.some(({ name }) => Object.hasOwn(way.resource.config.set ?? {}, name));

@@ -9,6 +9,7 @@ import { follows, keysOf, referrersOf } from './referrers.js';
 import type { Rows } from './rows.js';
 import { countOf, type Found } from './scan.js';
 import type { ForeignKey, Table } from './schema.js';
+import type { Silo } from './silos.js';
 import { all, not } from './sql.js';
 import { isDirectWay, type Resource, type Way } from './ways.js';
 
@@ -80,7 +81,7 @@ function explain(reason: Reason, { name }: Resource, { child }: ForeignKey): str
     uncatalogued: `No resource with the same secret names that table. Add one, such as ${way}`,
     declared: 'That table is in noTenantData, so its rows are never changed. Detach them, or catalog the table instead',
     retained: `They are the tenant's, but retained or attested. Retain ${name} as long, or add a resource whose set clears ${columns}`,
-    overwritten: `That table is under set, so its rows stay. Add ${columns} to set`,
+    overwritten: `That table is under set or member, so its rows stay. Add ${columns} to a set`,
     others: `They are another tenant's or another generation's. ${detach}`,
     conflict: `They are another tenant's or another generation's. ${detach}`,
     shared: `They are shared with another tenant. ${detach}`,
@@ -89,7 +90,7 @@ function explain(reason: Reason, { name }: Resource, { child }: ForeignKey): str
 }
 
 /** Whether the resource's rows are gone by the time that `parent`'s are deleted. */
-function goesFirst({ context }: Layout, child: Resource, parent: Resource): boolean {
+function goesFirst({ context }: Layout, child: Resource | Silo, parent: Resource): boolean {
   return child === parent || (!context.spared.includes(child.name) && !outlives(child.config, parent.config));
 }
 
@@ -100,13 +101,17 @@ function reasonToStay(layout: Layout, parent: Resource, table: Table, verdict: V
       own && goesFirst(layout, resource, parent) && !retainerOf(verdict, resource);
     return claims.some(goes) ? undefined : 'retained';
   }
+  if (layout.schema.silos.has(table.schema)) return layout.isNeighbours(table) ? 'others' : 'retained';
   if (layout.owningWays(table).length > 0) return owner;
-  if (layout.resourcesIn(table).length > 0) return 'overwritten';
+  if ([...layout.resourcesIn(table), ...layout.lists.filter((each) => each.table === table)].length > 0)
+    return 'overwritten';
   return layout.isDeclared(table) ? 'declared' : 'uncatalogued';
 }
 
-/** Its table's one way is `through` this key, so each referring row goes with its parent. */
+/** Its table is dropped, or that table's one way is `through` this key, so each referring row goes with its parent. */
 function isAlwaysErased(layout: Layout, parent: Resource, key: ForeignKey): boolean {
+  const silo = layout.ownSiloOf(key.child.table);
+  if (silo) return goesFirst(layout, silo, parent);
   const [way, ...others] = layout.owningWays(key.child.table);
   if (!way || others.length > 0 || isDirectWay(way) || way.source?.resource !== parent.name) return false;
   return follows(way, key) && goesFirst(layout, way.resource, parent);

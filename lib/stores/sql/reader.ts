@@ -3,6 +3,7 @@ import { Database } from './database.js';
 import type { Dialect } from './dialect.js';
 import { Layout } from './layout.js';
 import type { Session } from './owners.js';
+import { readStructure } from './silos.js';
 import type { Context } from './ways.js';
 
 /** The verifier's one connection. Transactions take turns, and share one reading of the schema. */
@@ -23,7 +24,7 @@ export class Reader {
     const { dialect, context } = this;
     const result = this.turn.then(() =>
       this.database.read(signal, async (query) => {
-        this.layout ??= new Layout(dialect, context, await dialect.readSchema(query, context));
+        this.layout ??= new Layout(dialect, context, await readStructure(dialect, query, context));
         return work({ dialect, query, layout: this.layout, signal });
       }),
     );

@@ -68,7 +68,7 @@ export function follows(way: Way, key: ForeignKey): boolean {
 /** The foreign keys by which a declared row, or another tenant's, can point at a row that was found for this one. */
 export function sharingKeysTo(layout: Layout, table: Table): ForeignKey[] {
   return layout.foreignKeysTo(table).filter((key) => {
-    if (layout.isDeclared(key.child.table)) return true;
+    if (layout.isDeclared(key.child.table) || layout.isNeighbours(key.child.table)) return true;
     const ways = layout.owningWays(key.child.table);
     const isAlwaysFound = layout.resourcesIn(table).length === 1 && ways.some((way) => follows(way, key));
     return ways.length > 0 && !isAlwaysFound;
@@ -84,12 +84,12 @@ export async function hasForeignReferences(session: Session, table: Table, rows:
   const keysFor = await keysOf(session, table, rows, foreignKeys);
   for (const foreignKey of foreignKeys) {
     requireReadable(layout, foreignKey);
-    const isDeclared = layout.isDeclared(foreignKey.child.table);
+    const isAllForeign = layout.isDeclared(foreignKey.child.table) || layout.isNeighbours(foreignKey.child.table);
     const keys = keysFor(foreignKey).map((key, n) => (referenced[n] ? null : key));
     const filter = not(isTenantsById(layout.owningWays(foreignKey.child.table)));
     const foreign = new Set<string | null>();
     for await (const batch of referrersOf(session, foreignKey, keys, { filter })) {
-      for (const { isNeighbours, key } of batch) if (isDeclared || isNeighbours) foreign.add(key);
+      for (const { isNeighbours, key } of batch) if (isAllForeign || isNeighbours) foreign.add(key);
     }
     for (const [n, key] of keys.entries()) referenced[n] ||= foreign.has(key);
   }

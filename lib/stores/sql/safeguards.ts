@@ -46,7 +46,7 @@ export function requireReadable(layout: Layout, { child, parent }: ForeignKey): 
 }
 
 function requirePlainWrites({ table, config }: Resource): void {
-  const [event, writes] = config.set ? ['update', 'updates of'] : ['delete', 'deletes from'];
+  const [event, writes] = config.set || config.member ? ['update', 'updates of'] : ['delete', 'deletes from'];
   for (const member of table.family) {
     const where = `${writes} ${memberName(member, table)}`;
     for (const { type, name } of member.hooks.filter(({ on }) => on === event)) {
@@ -99,9 +99,9 @@ function requireOneType({ schema, resources }: Layout, way: Way): void {
   );
 }
 
-/** Throws unless the rows of any tenant could be found, and then deleted or overwritten with no effect on others. */
-export function requireErasable(layout: Layout, resource: Resource): void {
-  const { table, name, config } = resource;
+/** Throws unless all of the table's rows can be seen, and a write changes only those that it names. */
+export function requireWritable(layout: Layout, resource: Resource): void {
+  const { table, name } = resource;
   requireVisible(layout, resource);
   if (table.keepsRows) throw new Unverifiable(table.keepsRows);
   if (layout.isDeclared(table) || table.family.some((member) => layout.isDeclaredByName(member))) {
@@ -109,9 +109,15 @@ export function requireErasable(layout: Layout, resource: Resource): void {
       `noTenantData declares ${table.name} or a part of it, and what is declared is never changed. Narrow the declaration, or remove ${name}.`,
     );
   }
+  requirePlainWrites(resource);
+}
+
+/** Throws unless the rows of any tenant could be found, and then deleted or overwritten with no effect on others. */
+export function requireErasable(layout: Layout, resource: Resource): void {
+  const { table, name, config } = resource;
+  requireWritable(layout, resource);
   for (const way of layout.waysOf(resource)) requireOneType(layout, way);
   for (const field of layout.context.linkedFields[name] ?? []) idColumnNamed(resource, field);
-  requirePlainWrites(resource);
   requireNoneRetained(layout, resource);
   if (config.set) requireSettable(layout, resource);
   else for (const key of layout.foreignKeysTo(table)) requireReadable(layout, key);

@@ -53,7 +53,7 @@ export async function countOf(query: Query, table: Table, condition: Condition, 
 }
 
 /** The set may have changed since `position` was saved, and no value may join a lookup that is half done. */
-async function valuesAt(
+export async function valuesAt(
   values: Values,
   { after, until }: Position,
   signal: AbortSignal,

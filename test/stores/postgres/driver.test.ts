@@ -15,7 +15,6 @@ const fault = (errorClass, text = '') => ({ errorClass, message: expect.stringCo
 function conforming(definition) {
   return async () => {
     const db = await createDatabase(definition);
-    const both = (change) => Promise.all([db.eraser, db.reader].map(change)).then(db.disconnect);
     return {
       ...db.store('notes'),
       seed: (id, count, mark) =>
@@ -23,7 +22,7 @@ function conforming(definition) {
       dump: (id) => db.sql('SELECT * FROM notes WHERE tenant_id::text = $1 ORDER BY id', [id]),
       tellsAbsent: true,
       provenWhenEmpty: true,
-      faults: [{ errorClass: 'unavailable', cause: () => both((role) => db.changeSecret(role, { port: 1 })) }],
+      faults: [db.unreachable],
     };
   };
 }

@@ -51,7 +51,12 @@ export function usePostgres(options?) {
       ...('through' in fields || 'anyOf' in fields ? {} : { column: 'tenant_id' }),
       ...fields,
     });
-    return {
+    const db = {
+      unreachable: {
+        errorClass: 'unavailable',
+        cause: () =>
+          Promise.all([eraser, reader].map((role) => db.changeSecret(role, { port: 1 }))).then(db.disconnect),
+      },
       ...{ kind: 'postgres', sql, eraser, reader, resource, server },
       connect: () => connect(dbname),
       store: (table, fields?) => ({ config: resource(table, fields), aws: async () => AWS }),
@@ -73,5 +78,6 @@ export function usePostgres(options?) {
         return (await sql(`${reads.join(' UNION ALL ')} ORDER BY 1`)).map(({ row }) => row);
       },
     };
+    return db;
   };
 }

@@ -6,6 +6,7 @@ const table = { kind: 'postgres', secret: 'writer', verifySecret: 'reader', tabl
 const retain = { for: '7y', approvedBy: 'finance', inaccessibleBecause: 'Only tax reads it.' };
 const peers = {
   parent: { ...table, table: 'public.p', column: 'c' },
+  silo: { ...table, table: undefined, schema: 'ws_{tenant}' },
   kept: { ...table, table: 'public.kept', column: 'c', retain },
 };
 
@@ -18,6 +19,12 @@ test.each([
   [{ through: 'parent', value: '{tenant}' }, 'value'],
   [{ column: 'c', foreignKey: 'k' }, 'foreignKey'],
   [{ column: 'c', verifySecret: 'writer' }, 'verifySecret'],
+  [{ table: undefined, column: 'c' }, 'table'],
+  [{ member: '{tenant}' }, 'member'],
+  [{ column: 'c', member: '{tenant}', set: { name: null } }, 'set'],
+  [{ schema: 'ws_{tenant}' }, 'table'],
+  [{ table: undefined, schema: 'ws_{parent.name}' }, 'schema'],
+  [{ through: 'silo' }, 'through'],
   [{ column: 'other', table: 'public.kept' }, 'table'],
 ])('refuses %j, blaming %s', (fields, field) => {
   expect(postgresKind.problems({ ...table, ...fields }, peers, 'text')).toMatchObject([{ field }]);

@@ -48,9 +48,16 @@ export function ruleCells(searching: Searching, rules: readonly Rule[]): Cells {
   );
 }
 
-/** The texts and numbers in a JSON list. A number is not parsed, since it may be too long for JavaScript. */
+/** The texts and numbers at the top level of a JSON list, or one such value. A number is not parsed, since it may be too long for JavaScript. */
 export function membersOf(list: string): string[] {
-  return (list.match(/"(?:[^"\\]|\\.)*"|-?\d+/g) ?? []).map((text) => (text.startsWith('"') ? JSON.parse(text) : text));
+  const members: string[] = [];
+  let depth = list.trimStart().startsWith('[') ? -1 : 0;
+  for (const [token] of list.matchAll(/"(?:[^"\\]|\\.)*"|-?[\d.]+|[[\]{}]/g)) {
+    if ('[{'.includes(token)) depth++;
+    else if (']}'.includes(token)) depth--;
+    else if (depth === 0) members.push(token.startsWith('"') ? JSON.parse(token) : token);
+  }
+  return members;
 }
 
 export interface Reading {

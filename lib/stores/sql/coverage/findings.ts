@@ -2,12 +2,12 @@ import type { Suspicion } from '../../coverage/coverage.js';
 import { longerIdsAround } from '../../coverage/tokens.js';
 import type { Table } from '../schema.js';
 import type { Query } from '../sql.js';
-import { haveValues, readGroups, ruleName, textCell, textCells } from './cells.js';
+import { haveValues, membersOf, readGroups, ruleName, textCell, textCells } from './cells.js';
 import type { Inventory } from './inventory.js';
 import type { Scan } from './plan.js';
 import type { Rule } from './rules.js';
 import type { RuleTally, Sighting, Tally } from './tally.js';
-import { spellingsOf, tenantsAmong, tenantTables } from './tenants.js';
+import { isAffixed, spellingsOf, tenantsAmong } from './tenants.js';
 import { spanFinder } from './texts.js';
 
 const SAMPLED_ROWS = 10_000;
@@ -27,7 +27,8 @@ function whyOf({ type, table, column, placeholder, among, count }: Sighting): st
   const fix = {
     declared: 'noTenantData declares that table. Remove the declaration, and add a resource for it',
     nobody: "No locator gives them to any tenant. Add a way for them to that table's anyOf",
-    others: "They are another tenant's, and that column is in their primary key. Delete them, or give them another key",
+    others:
+      "They are another tenant's, and that column is in their primary key or lists their tenants. Correct or delete them",
   }[among];
   const what = placeholder === '{tenant}' ? "The tenant's id" : `The tenant's ${placeholder}`;
   return `${what} is in ${place}. ${fix}; set and member keep a row that others share. If it is not the tenant's, attest that.`;
@@ -51,17 +52,21 @@ export function sightingFindings({ dialect: { kind } }: Scan, { sightings, unlis
 
 /** The rule reads `org_acme` as another tenant's id, and every id that it reads has `org_` before it. */
 async function lacksAffix(scan: Scan, query: Query, rule: Rule, longer: RuleTally['longer']): Promise<boolean> {
-  if (!longer || rule.isMember || rule.type !== 'tenant') return false;
+  if (!longer || rule.type !== 'tenant') return false;
   const { searching } = scan;
-  const [before, after] = [longer.text.slice(0, longer.start), longer.text.slice(longer.end)];
   const cells = new Map(textCells(searching, rule.columns));
   const where = haveValues(rule.where);
   const groups = await readGroups(query, { from: rule.table.sql, where, cells, limit: SAMPLED_ROWS });
   const texts = groups.flatMap((group) => group.cells.get(textCell(rule.columns[0])) ?? []);
-  if (!texts.every((text) => text.startsWith(before) && text.endsWith(after))) return false;
-  const listing = tenantTables(scan).filter(({ table }) => table !== rule.table);
-  if (listing.length === 0) return texts.length > 1;
-  return (await tenantsAmong(scan, query, longerIdsAround(longer.text, longer), listing)).size === 0;
+  return isAffixed(scan, query, rule.isMember ? texts.flatMap(membersOf) : texts, longer, rule.table);
+}
+
+/** A foreign key in either direction bears a link out, even if all the rows that are left are orphans. */
+function followsForeignKey({ schema }: Scan, { columns, source }: Rule): boolean {
+  const ends = [columns[0], source?.columns[0]];
+  return schema.foreignKeys.some(({ child, parent }) =>
+    ends.every((column) => column && [...child.columns, ...parent.columns].includes(column)),
+  );
 }
 
 /** The signs of a misspelt resource. An erase may take the only rows that bore one out, so only a survey looks. */
@@ -70,15 +75,15 @@ export async function ruleFindings(scan: Scan, query: Query, tally: Tally): Prom
   const { kind } = scan.dialect;
   const seenBy = (rule: Rule): RuleTally => tally.rules[ruleName(rule)] ?? {};
   const findings: Suspicion[] = [];
-  for (const rule of scan.rules.all.filter(({ detachedTo }) => !detachedTo)) {
-    const { resource, way, table, template, columns } = rule;
+  for (const rule of scan.rules.all) {
+    const { resource, way, table, template, columns, detachedTo } = rule;
     const { isBorneOut, stray, excluded, sample, longer } = seenBy(rule);
     const siblings = scan.rules.of(table).filter((each) => each.resource === resource);
     const match = `misread:${kind}:${resource}`;
-    if (excluded && !siblings.some((each) => seenBy(each).isFilled)) {
+    if (excluded && !detachedTo && !siblings.some((each) => seenBy(each).isFilled)) {
       const why = `No row of ${table.name} fits the where of ${resource}, for any tenant, and it leaves out ${rowsOf(excluded, 'that table')} that nothing else finds. Correct it. If they are no tenant's, list this in policy.ignoreDrift.`;
       if (!findings.some((each) => each.match === match)) findings.push({ match, why, count: excluded });
-    } else if (rule.type === 'link' && stray && !isBorneOut) {
+    } else if (rule.type === 'link' && !detachedTo && stray && !isBorneOut && !followsForeignKey(scan, rule)) {
       const why = `No tenant's source item has any value of ${columns[0].name} in ${rowsOf(stray, table.name)}, so ${template} may be the wrong link for ${resource}. Correct it. If they are left over from what is long gone, delete them, or list this in policy.ignoreDrift.`;
       findings.push({ match, why, count: stray, unless: sample && [{ named: 'any', resource, way, values: sample }] });
     } else if (!tally.own[resource] && (await lacksAffix(scan, query, rule, longer))) {
@@ -96,7 +101,9 @@ export async function nameFindings(
   { named: tables, unsearchedSchemas }: Inventory,
 ): Promise<Suspicion[]> {
   const { kind } = scan.dialect;
-  const schemas = (await scan.searching.schemaNames(query)).filter((name) => !unsearchedSchemas.has(name));
+  const schemas = (await scan.searching.schemaNames(query)).filter(
+    (name) => !unsearchedSchemas.has(name) && !scan.schema.silos.has(name),
+  );
   const names = [
     ...schemas.map((name) => ({ noun: 'schema', name, own: name })),
     ...tables.map(({ name, bareName }) => ({ noun: 'table', name, own: bareName })),

@@ -42,8 +42,10 @@ export function inventoryOf({ context, dialect, schema, rules }: Scan): Inventor
   const hidden = new Map<Table, Table[]>();
   const denied = new Set<Table>();
   const notSearched = new Set(['binary columns, and others that cannot hold an id']);
+  if (schema.silos.size > 0) notSearched.add("the rows in other tenants' schemas");
   for (const table of schema.tables.filter(({ kind }) => kind !== 'view' && kind !== 'partitioned')) {
     const top = rules.broken.has(table) ? undefined : namedBy(table);
+    if (!top && schema.silos.has(table.schema)) continue;
     if (table.kind === 'foreign') notSearched.add('foreign tables');
     else if (!top) notSearched.add('tables that are excepted or ignored');
     else if (isVisible(table)) units.push({ table, name: top.name, from: table.alone, members: [table] });

@@ -2,7 +2,7 @@ import type { Query } from '../sql.js';
 import { type Group, ruleName, textCell } from './cells.js';
 import { idMentionFinder, type Mention, valueMentions } from './mentions.js';
 import { type Claims, isInScope, linkValueIn, Owners, type Standing, standingOf } from './owners.js';
-import { DETACHED_CELL, type Field, type Scan, type TablePlan } from './plan.js';
+import { DETACHED_CELL, type Field, holdsMembers, type Scan, type TablePlan } from './plan.js';
 import { isDirect, type Rule } from './rules.js';
 import { type RuleTally, record, type Sighting, type Tally } from './tally.js';
 import { tenantsAmong } from './tenants.js';
@@ -76,13 +76,16 @@ function searchedIn({ search }: Scan, { fields }: TablePlan, { claims, standing,
   if (!standing) return fields;
   // A row that only links find, such as a user's, may have been shared until the erase.
   const wasMaybeShared = search.hasErased && ![...claims.keys()].some(isDirect);
-  return wasMaybeShared ? [] : fields.filter(({ isKey }) => isKey);
+  return wasMaybeShared ? [] : fields.filter((field) => field.isKey || (field.namesOwner && holdsMembers(field)));
 }
 
 /** The rule that reads the text around a mention as another tenant's id, in a column of its own. */
-function readerOf({ claims }: Judged, { field }: Mention): Rule | undefined {
+function readerOf({ claims }: Judged, { field, at }: Mention): Rule | undefined {
   const reads = ([rule, standing]: [Rule, Standing]): boolean =>
-    standing === 'others' && isDirect(rule) && rule.columns[0].name === field.column.name;
+    standing === 'others' &&
+    isDirect(rule) &&
+    rule.columns[0].name === field.column.name &&
+    rule.pattern?.test(at?.text ?? '') !== false;
   return [...claims].find(reads)?.[0];
 }
 
@@ -90,10 +93,7 @@ function readerOf({ claims }: Judged, { field }: Mention): Rule | undefined {
 function isCaseTwin({ rules }: TablePlan, { field, at }: Mention): boolean {
   if (!field.namesOwner || !at) return false;
   const texts = rules.flatMap(({ columns, own }) => (own && columns[0].name === field.column.name ? [own] : []));
-  const spellings = field.content === 'text' ? [at.text] : at.text.split('"');
-  return spellings.some(
-    (text) => !texts.includes(text) && texts.some((own) => own.toLowerCase() === text.toLowerCase()),
-  );
+  return !texts.includes(at.text) && texts.some((own) => own.toLowerCase() === at.text.toLowerCase());
 }
 
 /** Judges the rows that the server sent for one range of a table. */

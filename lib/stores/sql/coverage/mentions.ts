@@ -4,7 +4,7 @@ import { longerIdsAround, type Span } from '../../coverage/tokens.js';
 import { type Group, membersOf, primaryKeyOf, textCell } from './cells.js';
 import { type Meaning, NO_MEANING } from './naming.js';
 import type { Owners } from './owners.js';
-import { type Field, jsonCell, probeCell, readsValues, type Scan, type TablePlan } from './plan.js';
+import { type Field, holdsMembers, jsonCell, probeCell, readsValues, type Scan, type TablePlan } from './plan.js';
 import { spellingsOf } from './tenants.js';
 import { idFieldsIn, spanFinder, unescaped } from './texts.js';
 
@@ -36,7 +36,7 @@ function spelt({ id, placeholder }: SoughtId, text: string): string | undefined 
 
 function idMention(field: Field, sought: SoughtId, text: string, span: Span): Mention {
   const seen = text.slice(span.start, span.end);
-  const [before, after] = field.content === 'list' ? ['', ''] : [text.slice(0, span.start), text.slice(span.end)];
+  const [before, after] = [text.slice(0, span.start), text.slice(span.end)];
   // A finding may not quote a field, so only a plain prefix goes into a template.
   const placeholder = /^(?:[A-Za-z]{1,20}[:/#_-]{1,3})?$/.test(before) && after === '' && spelt(sought, seen);
   const longer = spellingsOf(longerIdsAround(text, span), sought.id).slice(0, MAX_LONGER_IDS);
@@ -60,7 +60,8 @@ export function idMentionFinder({ fields }: TablePlan): (group: Group) => Mentio
       const sent = cells.get(cell);
       if (sent === undefined) return [];
       const text = field.content === 'text' && find(sent).length > 0 ? sent : unescaped(sent);
-      return find(text).map((span) => idMention(field, probe.sought, text, span));
+      const texts = holdsMembers(field) ? text.split(/["\n,[\]]+ ?/) : [text];
+      return texts.flatMap((each) => find(each).map((span) => idMention(field, probe.sought, each, span)));
     });
 }
 

@@ -85,7 +85,8 @@ export class Owners {
   keysIn(rule: Rule, group: Group): string[] {
     const key = isInScope(rule, group) ? this.keyIn(rule.columns, group) : undefined;
     if (key === undefined) return [];
-    return rule.isMember ? membersOf(key) : [key];
+    if (!rule.isMember) return [key];
+    return key.startsWith('[') ? membersOf(key) : [];
   }
 
   private keyIn(columns: readonly Column[], { cells }: Group): string | undefined {

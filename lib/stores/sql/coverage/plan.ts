@@ -3,7 +3,8 @@ import type { StoreContext } from '../../store.js';
 import type { Dialect } from '../dialect.js';
 import type { SqlConfig } from '../kind.js';
 import { typeColumnOf } from '../names.js';
-import type { Column, Schema, Table } from '../schema.js';
+import type { Column, Table } from '../schema.js';
+import type { Structure } from '../silos.js';
 import { all, type Condition, columnOf, type Expression, not, some, when } from '../sql.js';
 import { type Cells, flag, haveValues, primaryKeyOf, ruleCells, textCells } from './cells.js';
 import { hasMeaning, type Meaning, type Naming, NO_MEANING } from './naming.js';
@@ -17,7 +18,7 @@ export interface Scan {
   readonly search: Search;
   readonly dialect: Dialect;
   readonly searching: Searching;
-  readonly schema: Schema;
+  readonly schema: Structure;
   readonly rules: Rules;
   readonly naming: Naming;
 }
@@ -52,6 +53,9 @@ export interface TablePlan {
 export const DETACHED_CELL = 'detached';
 export const probeCell = ({ name }: Column, { sought }: Probe): string => `${sought.placeholder}:${name}`;
 export const jsonCell = ({ name }: Column): string => `json:${name}`;
+
+export const holdsMembers = ({ content, namesOwner }: Field): boolean =>
+  content === 'list' || (content === 'json' && namesOwner);
 
 export const readsValues = ({ meaning, typeColumn }: Field): boolean => hasMeaning(meaning) || typeColumn !== undefined;
 

@@ -111,7 +111,7 @@ export class Rules {
     const generation = config.generationField === undefined ? undefined : columnIn(table, config.generationField);
     const tested = [...located.columns, ...where.map(([column]) => column)];
     const cleared = equalities(table, config.set).filter(([column]) => tested.includes(column));
-    const isMember = false;
+    const isMember = way.member !== undefined;
     return {
       ...{ ...located, resource, way: index, table, where, generation, isMember },
       keeps: isMember || config.set !== undefined,

@@ -4,6 +4,7 @@ import type { StoreContext } from '../../store.js';
 import { Database } from '../database.js';
 import type { Dialect } from '../dialect.js';
 import type { SqlConfig } from '../kind.js';
+import { readStructure } from '../silos.js';
 import { all, not, type Query, some } from '../sql.js';
 import { countRows, readGroups } from './cells.js';
 import { deniedFindings, nameFindings, ruleFindings, sightingFindings } from './findings.js';
@@ -12,6 +13,7 @@ import { judge, type Page, tallyOf } from './judge.js';
 import { Naming } from './naming.js';
 import { isFilled, isTenants, planOf, type Scan } from './plan.js';
 import { Rules } from './rules.js';
+import { siloFindings } from './silos.js';
 import { emptyTally, type Tally } from './tally.js';
 
 /** `at` is how far into the unit. */
@@ -73,6 +75,7 @@ async function reportOf(scan: Scan, inventory: Inventory, { query, tally }: Page
     ...sightingFindings(scan, tally),
     ...(await ruleFindings(scan, query, tally)),
     ...(await nameFindings(scan, query, inventory)),
+    ...(await siloFindings(scan, query, tally)),
     ...deniedFindings(scan, inventory.denied),
     ...strays.filter(({ match }) => !scan.context.isDeclared(match)),
   ];
@@ -109,7 +112,7 @@ export function sqlCoverage(dialect: Dialect, context: StoreContext<SqlConfig>, 
   let known: readonly [Scan, Inventory] | undefined;
 
   async function learn(query: Query): Promise<readonly [Scan, Inventory]> {
-    const schema = await dialect.readSchema(query, context);
+    const schema = await readStructure(dialect, query, context);
     const rules = new Rules(context, schema, search.ids.length > 0);
     const naming = new Naming(search, rules, schema.tables);
     const scan = { context, search, dialect, searching: dialect.searching, schema, rules, naming };

@@ -1,4 +1,6 @@
+import { longerIdsAround, type Span } from '../../coverage/tokens.js';
 import { render } from '../../shared/template.js';
+import type { Index, Table } from '../schema.js';
 import { all, type Query } from '../sql.js';
 import { haveValues, readGroups, textCell, textCells } from './cells.js';
 import type { Scan } from './plan.js';
@@ -9,7 +11,7 @@ import type { Rule } from './rules.js';
 const MAX_ASKED_RULES = 5;
 const MAX_ROWS = 50_000;
 
-const indexesOn = ({ table, columns }: Rule): Rule['table']['indexes'] =>
+const indexesOn = ({ table, columns }: Rule): readonly Index[] =>
   table.indexes.filter((index) => index.columns[0] === columns[0].name);
 
 function listsIds({ type, keeps, template }: Rule): boolean {
@@ -17,7 +19,7 @@ function listsIds({ type, keeps, template }: Rule): boolean {
 }
 
 /** The rules of the tables that have one row for each tenant. */
-export function tenantTables({ rules }: Scan): Rule[] {
+function tenantTables({ rules }: Scan): Rule[] {
   const isUnique = (rule: Rule): boolean =>
     indexesOn(rule).some(({ unique, columns }) => unique && columns.length === 1);
   return rules.all.filter((rule) => listsIds(rule) && isUnique(rule));
@@ -46,6 +48,24 @@ export async function tenantsAmong(
     for (const id of unknown) if (texts.has(textOf(id))) known.add(id);
   }
   return known;
+}
+
+/**
+ * Whether the text around the tenant's id in `longer` is part of every one of `texts`, as `org_` may be, and not of a
+ * real tenant's id. `table` is where they were read, so it cannot vouch for them.
+ */
+export async function isAffixed(
+  scan: Scan,
+  query: Query,
+  texts: readonly string[],
+  longer: Span & { readonly text: string },
+  table?: Table,
+): Promise<boolean> {
+  const [before, after] = [longer.text.slice(0, longer.start), longer.text.slice(longer.end)];
+  if (!texts.every((text) => text.startsWith(before) && text.endsWith(after))) return false;
+  const listing = tenantTables(scan).filter((rule) => rule.table !== table);
+  if (listing.length === 0) return new Set(texts).size > 1;
+  return (await tenantsAmong(scan, query, longerIdsAround(longer.text, longer), listing)).size === 0;
 }
 
 /** A longer id may be written in another letter case than its tenant's. */
