@@ -165,7 +165,7 @@ function foreignKeyFrom(parts: readonly Row[], parent: Table | undefined, child:
 /** The tables of the databases that the catalog names, and those elsewhere that refer to them. */
 export async function readSchema(query: Query, { config, peers }: Context): Promise<Schema> {
   const resources = [config, ...Object.values(peers).filter((peer) => sameDatabase(peer, config))];
-  const databases = [...new Set(resources.map(({ table }) => table.slice(0, table.indexOf('.'))))];
+  const databases = [...new Set(resources.map(({ table = '' }) => table.slice(0, table.indexOf('.'))))];
   for (const database of databases) await requireWhole(query, database);
 
   const effects = await effectsOn(query, databases);

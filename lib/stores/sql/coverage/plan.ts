@@ -5,7 +5,7 @@ import type { SqlConfig } from '../kind.js';
 import { typeColumnOf } from '../names.js';
 import type { Column, Table } from '../schema.js';
 import type { Structure } from '../silos.js';
-import { all, type Condition, columnOf, type Expression, not, some, when } from '../sql.js';
+import { all, type Condition, columnOf, type Expression, not, some } from '../sql.js';
 import { type Cells, flag, haveValues, primaryKeyOf, ruleCells, textCells } from './cells.js';
 import { hasMeaning, type Meaning, type Naming, NO_MEANING } from './naming.js';
 import { isDirect, type Rule, type Rules } from './rules.js';
@@ -137,18 +137,8 @@ function isSomeones(rule: Rule): Condition {
 }
 
 /** The rows in which the erase may have taken away what accounted for them. */
-function mayBeDetached({ schema }: Scan, table: Table, rules: readonly Rule[]): Condition {
-  const cleared = rules.flatMap(({ detachedTo }) => (detachedTo ? [haveValues(detachedTo)] : []));
-  // Shared values are dropped at certification, and the rows that they found are left with only their referrers.
-  const isShareable = rules.some(({ type, keeps }) => type === 'link' && !keeps);
-  const referred = (isShareable ? schema.foreignKeys : [])
-    .filter(({ parent, child }) => parent.family.includes(table) && child.table.readable && !child.table.hidesRows)
-    .map(
-      ({ child, joins }): Condition =>
-        (t) =>
-          `EXISTS (SELECT 1 FROM ${child.from} c WHERE ${joins('c', t)})`,
-    );
-  return some([...cleared, ...referred]);
+function mayBeDetached(rules: readonly Rule[]): Condition {
+  return some(rules.flatMap(({ detachedTo }) => (detachedTo ? [haveValues(detachedTo)] : [])));
 }
 
 export function planOf(scan: Scan, table: Table, name: string): TablePlan {
@@ -180,7 +170,7 @@ export function planOf(scan: Scan, table: Table, name: string): TablePlan {
     ...fields.flatMap(({ column, probes }) =>
       probes.map((probe) => [probeCell(column, probe), excerptsOf(searching, searching.text(column), probe)] as const),
     ),
-    [DETACHED_CELL, when(search.hasErased ? mayHoldAny : some([]), flag(mayBeDetached(scan, table, rules)))],
+    [DETACHED_CELL, flag(mayBeDetached(search.hasErased ? rules : []))],
   ]);
   const key = primaryKeyOf(table).map((column) => searching.text(column));
   const example: Expression = (t, bind) =>
