@@ -27,7 +27,17 @@ export function accountOf(roleArn: string): Omit<Home, 'region'> {
 /** All that a driver may know and do, for one tenant in one place. */
 export function storeContext(
   { sessions, access, roleArn, region, clock, random }: StoreAccess,
-  { catalog, target: { resource, config, place }, targets, subject, links, purpose, spared = [], permit }: StoreRequest,
+  {
+    catalog,
+    target: { resource, config, place },
+    targets,
+    subject,
+    links,
+    purpose,
+    spared = [],
+    permit,
+    isErased,
+  }: StoreRequest,
 ): StoreContext<CommonConfig> {
   const home: Home = { ...accountOf(roleArn), region };
   const linkedFields = linkedFieldsOf(catalog);
@@ -48,6 +58,7 @@ export function storeContext(
     peers: Object.fromEntries(Object.entries(catalog.resources).filter(([, peer]) => peer.kind === config.kind)),
     spared,
     permit,
+    isErased,
     subject,
     tenantIds: catalog.policy.tenantIds,
     home,

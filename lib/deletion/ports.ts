@@ -38,6 +38,7 @@ export interface StoreRequest {
   /** The resources that the job leaves alone. By default none. */
   readonly spared?: readonly string[];
   readonly permit?: Permit;
+  isErased?(tenantId: string): Promise<boolean>;
 }
 
 export type OpenEraser = (request: StoreRequest) => Eraser;

@@ -136,6 +136,8 @@ export interface StoreContext<Config extends CommonConfig> extends Pick<Runtime,
   readonly aws: AwsAccess;
   /** An eraser awaits it just before each request that changes data. Only a job's eraser has one. */
   readonly permit?: Permit;
+  /** Whether another tenant has been erased, so that its id in an item is no claim to it. Only a job can tell. */
+  isErased?(tenantId: string): Promise<boolean>;
   /** Makes the next attempt open a new session. `driverOf` calls it, so a driver need not. */
   discardSession(): void;
 }

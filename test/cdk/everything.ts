@@ -20,6 +20,7 @@ export const EVERYTHING = {
       index: 'd-*',
       field: 't',
     },
+    people: { kind: 'cognito', userPool: 'us-east-1_AbC123xyz', group: '{tenant}' },
     crm: { kind: 'lambda', function: 'erase-crm', verifyFunction: 'read-crm' },
   },
   exceptions: {

@@ -24,6 +24,7 @@ import { hasRun, isWorking, phaseOf } from '../model/stage.js';
 import type { KeyedDeps, StoreRequest } from '../ports.js';
 import { jobKey, readJob, readTask } from '../records.js';
 import { openSubject } from '../secret.js';
+import { isErased } from './erased-tenants.js';
 import { checkOwnership } from './ownership.js';
 
 export type WorkerDeps = KeyedDeps;
@@ -114,6 +115,7 @@ async function perform(deps: WorkerDeps, role: Role, claim: JobClaim, run: TaskR
         links,
         purpose: job.id,
         spared,
+        isErased: (tenantId) => isErased(deps, tenantId),
       }),
     });
     const result = await run

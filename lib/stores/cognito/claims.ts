@@ -1,7 +1,7 @@
 import type { Values } from '../links.js';
 import { fitsAnyTenant } from '../shared/key-shapes.js';
 import { fitsSubject, linkValueReader } from '../shared/ownership.js';
-import { linkIn, parseTemplate } from '../shared/template.js';
+import { linkIn, parseTemplate, sharedPrefix } from '../shared/template.js';
 import { type CognitoConfig, inPool, locatorOf, storeOf } from './kind.js';
 import type { Context, Pool, User, UserId } from './pool.js';
 
@@ -100,7 +100,8 @@ export class Claims {
       for (const text of texts.filter((each) => each && !this.isDeclared(each))) {
         const { own, isShared } = await this.claimsOn(text, ways, signal);
         for (const resource of own) ownBy.add(resource);
-        isOthers ||= isShared || (own.length === 0 && ways.some((way) => this.givesToAnother(way, text)));
+        const isAnothers = own.length === 0 && ways.some((way) => this.givesToAnother(way, text));
+        isOthers ||= isShared || (isAnothers && !(attribute && (await this.namesErasedTenant(ways, text))));
       }
     }
     isOthers ||= this.context.spared.some((resource) => ownBy.has(resource));
@@ -142,6 +143,17 @@ export class Claims {
     if (group) return way.fitsAnyone(text) && !text.startsWith(`${userPool}_`);
     if (attribute) return namesTenant(way);
     return namesTenant(way) && way.fitsAnyone(text) && !/^[0-9a-f-]{36}$/.test(text);
+  }
+
+  /** A shared user keeps the attribute of a tenant that has closed, and would otherwise stay shared for ever. */
+  private async namesErasedTenant(ways: readonly Way[], text: string): Promise<boolean> {
+    const [way, ...others] = ways.filter((each) => each.fitsAnyone(text));
+    const parts = parseTemplate(way?.template ?? '');
+    const [id, ...more] = parts.filter(({ type }) => type !== 'literal');
+    if (!way || others.length + more.length > 0 || id?.type !== 'tenant') return false;
+    const start = sharedPrefix(way.template).length;
+    const fixed = parts.reduce((length, part) => length + (part.type === 'literal' ? part.text.length : 0), 0);
+    return (await this.context.isErased?.(text.slice(start, start + text.length - fixed))) ?? false;
   }
 
   private isDeclared(name: string): boolean {

@@ -1,5 +1,5 @@
 import { inParallel } from '../../core/in-parallel.js';
-import type { Drift } from '../coverage/coverage.js';
+import type { Suspicion } from '../coverage/coverage.js';
 import { wordsOf } from '../coverage/names.js';
 import { parseTemplate } from '../shared/template.js';
 import { storeOf } from './kind.js';
@@ -37,12 +37,14 @@ export class RoleGroups {
   }
 
   /** A tenant's group has members of its own. A role's members are mostly in the groups of tenants too. */
-  async findingFor(group: string, signal: AbortSignal): Promise<Drift[]> {
+  async findingFor(group: string, signal: AbortSignal): Promise<Suspicion[]> {
     if (!this.isNamedAsRole(group) && (await this.hasOwnMembers(group, signal))) return [];
     const match = `${storeOf(this.context.config)}:${group}`;
     const line = `{ match: ${JSON.stringify(match)}, reason: A role that no tenant owns. }`;
     const why = `The group ${group} reads as another tenant's, so its members would count as shared, and stay. If it is a role, add this to noTenantData: ${line}. If it is a tenant's, attest that.`;
-    return [{ match, why, examples: [group] }];
+    // A folder called `users` does not make that role a tenant.
+    const tenants = this.isNamedAsRole(group) ? [] : this.readingsOf(group).map(({ id }) => id);
+    return [{ match, why, examples: [group], unless: tenants.length > 0 ? [{ tenants, elsewhere: true }] : undefined }];
   }
 
   private async hasOwnMembers(group: string, signal: AbortSignal): Promise<boolean> {

@@ -34,7 +34,12 @@ export type Doubt =
       readonly values: readonly string[];
     }
   /** Whether a tenant with one of these longer ids has data in some resource, or in one where the subject has too. */
-  | { readonly tenants: readonly string[]; readonly besideSubject?: true };
+  | {
+      readonly tenants: readonly string[];
+      readonly besideSubject?: true;
+      /** Only resources of other kinds are asked. */
+      readonly elsewhere?: true;
+    };
 
 /** It is dropped if the answer to any of `unless` is yes. Those that remain are merged by `match`. */
 export type Suspicion = Drift & { readonly unless?: readonly Doubt[] };

@@ -92,6 +92,34 @@ describe('a job', () => {
     expect([await pool.names(), await pool.groups()]).toEqual([['ivy'], ['initech']]);
   });
 
+  test("deletes a shared user whose attribute names a tenant that closed before, and not an open one's", async () => {
+    const { pool, world } = await setUp({}, (pool) => ({
+      resources: {
+        people: pool.resource({ group: '{tenant}' }),
+        tagged: pool.resource({ attribute: 'custom:tenantId' }),
+      },
+    }));
+    await pool.add('was-with-acme', ['acme', 'globex'], { 'custom:tenantId': 'acme' });
+    await pool.add('ivy', ['globex'], { 'custom:tenantId': 'initech' });
+    expect(await world.close('acme')).toMatchObject({ state: 'VERIFIED' });
+    expect(await pool.names()).toEqual(['both', 'gus', 'ivy', 'was-with-acme']);
+    expect(await world.close('globex')).toMatchObject({ state: 'VERIFIED' });
+    expect(await pool.names()).toEqual(['ivy']);
+  });
+
+  test.each([
+    ['ORG#globex', 'VERIFIED'],
+    ['ORG#initech', 'BLOCKED'],
+  ])('takes a group with no member of its own for a tenant only if it has other data: %s', async (pk, state) => {
+    const orders = await table({ partitionKey: 'ORG#{tenant}' }, [[pk, '1']]);
+    const { pool, world } = await setUp({}, (pool) => ({
+      resources: { orders: orders.config, people: pool.resource({ group: '{tenant}' }) },
+    }));
+    await pool.send('adminDeleteUser', { Username: 'gus' });
+    expect(await world.close('acme')).toMatchObject({ state });
+    expect(await pool.groupsOf('both')).toContain('globex');
+  });
+
   test('blocks on a role until the catalog declares it', async () => {
     const { pool, catalog, world } = await setUp({});
     for (const name of ['ann', 'gus']) await pool.join(name, 'admins');
@@ -187,6 +215,16 @@ describe('the freeze', () => {
     await world.drain();
     expect(await world.job(id)).toMatchObject({ state: 'VERIFIED' });
     expect([await pool.names(), await pool.disabled()]).toEqual([['al', 'both', 'gus'], []]);
+  });
+
+  test('goes through many pages, one in each invocation', async () => {
+    const { pool, world } = await setUp();
+    for (let n = 0; n < 65; n++) await pool.add(`user-${n}`, ['acme']);
+    world.budgetMs = 59_000;
+    const { deletionJobId: id, signIn } = await world.close('acme');
+    expect([signIn.disabled, (await pool.disabled()).length]).toEqual([67, 68]);
+    expect((await world.actAndDrain(id, 'cancel')).signIn).toMatchObject({ state: 'ended', enabled: 67 });
+    expect(await pool.disabled()).toEqual(['banned']);
   });
 
   test('keeps retained users disabled after VERIFIED', async () => {
