@@ -18,6 +18,16 @@ function withStores(closeout, stack) {
   closeout.addBucket('files', new Bucket(stack, 'Files'), { prefix: `${stage}/{tenant}/` });
 }
 
+test("a table for each tenant is granted by its name's pattern", () => {
+  const template = synth({ catalog: { policy } }, (closeout, stack) => {
+    closeout.addTables('orders', { table: `${new CfnParameter(stack, 'Stage').valueAsString}-orders-{tenant}` });
+  });
+  const tables = ['arn:<AWS::Partition>:dynamodb:<AWS::Region>:<AWS::AccountId>:table/<Stage>-orders-*'];
+  expect(allowed(template, 'EraserStoreRole', 'dynamodb:DeleteTable')).toEqual(tables);
+  expect(allowed(template, 'VerifierStoreRole', 'dynamodb:DescribeContinuousBackups')).toEqual(tables);
+  expect(allowed(template, 'VerifierStoreRole', 'dynamodb:DeleteTable')).toEqual([]);
+});
+
 describe('construct references', () => {
   const template = synth({ catalog: { policy } }, withStores);
 

@@ -108,6 +108,8 @@ export class Searcher {
     if (standing === 'neighbour') return [...inSets(), ...this.find(fieldsOf(item), false).filter(namesOwner)];
     // An item that stays may keep the id outside its set. After an erase, nothing shows that the tenant was a member.
     const isSharedSet = fits.some(({ rule }) => rule.member && rule.tests.length > 0);
+    // If an item that its key places has no such set, the set's name may be misspelt.
+    if (isSharedSet && members.length === 0 && !this.search.hasErased) return this.find(fieldsOf(item), false);
     const wasMember = members.some(({ reading }) => isOwn(reading)) || (this.search.hasErased && members.length > 0);
     if (standing !== 'declared' && (isSharedSet || wasMember)) return inSets();
     if (standing === 'kept' && members.length === 0) return this.find(fieldsOf(item), false).filter(namesOwner);

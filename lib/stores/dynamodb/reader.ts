@@ -7,7 +7,7 @@ import { loadKey, pick, type SavedKey, saveKey, type WireItem } from './values.j
 export interface Read {
   /** A Query if it has a key condition, and otherwise a Scan. */
   readonly input: ScanCommandInput & { readonly KeyConditionExpression?: string };
-  /** The attributes that mark a place in it. They must be projected. */
+  /** The attributes that mark a place in it. They must be projected. With none, no reply is cut to fit a page. */
   readonly key: readonly string[];
   /** Picks the wanted items of a reply, in their order, where an expression cannot. */
   readonly select?: (items: WireItem[], signal: AbortSignal) => Promise<WireItem[]>;
@@ -50,8 +50,9 @@ export async function advance(
 
   const { Items = [], ScannedCount = 0, LastEvaluatedKey } = reply;
   const wanted = select ? await select(Items, abortSignal) : Items;
-  const items = wanted.slice(0, share);
-  const last = wanted.length > share ? pick(items.at(-1) ?? {}, key) : LastEvaluatedKey;
+  const isCut = wanted.length > share && key.length > 0;
+  const items = isCut ? wanted.slice(0, share) : wanted;
+  const last = isCut ? pick(items.at(-1) ?? {}, key) : LastEvaluatedKey;
   const sparseness = Math.max(1, Math.floor(wanted.length > 0 ? ScannedCount / wanted.length : lane.sparseness * 8));
   return {
     items,

@@ -41,7 +41,7 @@ export function siloLinkReader(context: Context): LinkReader {
       const { names, next: more } = from.table ? { names: [from.table] } : await tableNames(client, from.after, signal);
       const table = names.find(isNeighbours);
       if (!table) return { values: [], next: more && { after: more } };
-      // No item is cut from a reply, so the key need not be known.
+      // The session cannot describe a neighbour's table, so its key is unknown.
       const reading = readPage(client, everyItem(table, [], [field]), from.lanes, INSPECTED_PAGE, signal);
       const { items, next: lanes } = await reading.catch(ifMissing({ items: [], next: undefined }));
       const values = items.flatMap((item) => linkValuesIn(attributeOf(item, field))).flatMap((value) => value ?? []);

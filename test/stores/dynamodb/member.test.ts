@@ -103,6 +103,13 @@ test('keeps to the items of a key, which it queries', async () => {
   expect(await findings(store, 'acme', { search: { hasErased: true } })).toHaveLength(1);
 });
 
+test('leaves a finding if the name of the set is misspelt, although a key places the item', async () => {
+  const items = [row('FLAGS', 'beta', { enabledFor: set('acme') }), row('FLAGS', 'new')];
+  const store = await tableOf({ partitionKey: 'FLAGS', attribute: 'enabledFor', member: '{tenant}' }, items);
+  expect(await findings(store, 'acme')).toEqual([]);
+  expect(await findings({ ...store, config: { ...store.config, attribute: 'enabled' } }, 'acme')).toEqual(['id:FLAGS']);
+});
+
 test('blocks on a key attribute, and on a declared item', async () => {
   const store = await tableOf(TENANTS, [user('ann', set('acme'))]);
   const byKey = { ...store, config: { ...store.config, attribute: 'sk' } };
