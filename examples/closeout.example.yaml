@@ -71,8 +71,9 @@ resources:
   #   partitionKey: "TENANT#{tenant}"
   #   set: { name: erased, email: null }
 
-# In a catalogued PostgreSQL database, every table must be a resource or be listed here. closeout doctor names the rest.
+# Every table and key shape in a catalogued store must be covered by a resource or be listed here. closeout doctor names the rest.
 # noTenantData:
+#   - { match: "s3:example-uploads:public/*", reason: Our own logos. }
 #   - { match: "postgres:public.plans", reason: The price list that all tenants share. }
 
 # Leave this out if Closeout is not to keep a ledger.
