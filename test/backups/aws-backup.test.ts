@@ -84,3 +84,9 @@ it('could not look if one vault refuses', async () => {
   wire.edit = (request, send) => (request.path.includes(monthly) ? refusal : send(request));
   expect(await see()).toEqual([{ kind, exception: 'kept', unverifiable: expect.stringContaining('AccessDenied') }]);
 });
+
+it("finds those of a tenant's own bucket by its real name, which the sighting leaves out", async () => {
+  const { see, wire } = await lookout({ kind: 's3', bucket: 'files-{tenant}' });
+  wire.edit = holding('arn:aws:s3:::files-acme', { [daily]: [point(1, 7)] });
+  expect(await see()).toMatchObject([{ kind, what: expect.stringContaining('of the bucket files-{tenant} in') }]);
+});

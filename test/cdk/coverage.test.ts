@@ -19,7 +19,7 @@ import { Bucket, CfnBucket } from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
 import { describe, expect, test } from 'vitest';
 import { Closeout, LeaseTable, markNoTenantData } from '../../cdk/index.js';
-import { newStack, policy, resources, synth } from './synth.js';
+import { allowed, newStack, policy, resources, synth } from './synth.js';
 
 const partitionKey = { name: 'pk', type: AttributeType.STRING };
 const keySchema = [{ attributeName: 'pk', keyType: 'HASH' }];
@@ -217,4 +217,29 @@ describe('a catalogued table that keeps erased items', () => {
     const pitr = { kind: 'dynamodb-backups', covers: ['orders', 'users'], ...approval };
     expect(warnings({ pitr, stream: { kind: 'declared', covers: ['feed'], ...approval } })).toEqual([]);
   });
+});
+
+test('a user pool passes once it is added', () => {
+  const found = uncovered((closeout, stack) => {
+    closeout.addUserPool('users', new UserPool(stack, 'Users'), { group: '{tenant}' });
+    new UserPool(stack, 'Other');
+  });
+  expect(found).toEqual(['Test/Other']);
+});
+
+test("a tenant's own bucket passes by the template of its name, which narrows the grants", () => {
+  const addSilos = (closeout, stack) => {
+    closeout.addBuckets('silos', { bucket: `files-{tenant}-${stack.account}` });
+    new Bucket(stack, 'Silo', { bucketName: `files-acme-${stack.account}` });
+  };
+  const template = synth({ catalog: { policy } }, addSilos);
+  expect(allowed(template, 'EraserStoreRole', 's3:DeleteBucket')).toEqual([
+    'arn:<AWS::Partition>:s3:::files-*-<AWS::AccountId>',
+  ]);
+  expect(allowed(template, 'VerifierStoreRole', 's3:DeleteBucket')).toEqual([]);
+  const found = uncovered((closeout, stack) => {
+    addSilos(closeout, stack);
+    new Bucket(stack, 'Logs', { bucketName: `logs-acme-${stack.account}` });
+  });
+  expect(found).toEqual(['Test/Logs']);
 });

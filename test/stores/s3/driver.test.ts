@@ -8,7 +8,7 @@ import { s3Kind } from '../../../lib/stores/s3/kind.js';
 import { sessionFor, without } from '../aws-access.js';
 import { conformance } from '../conformance.js';
 import { drift, erase, HOME, inspect, NEVER, subjectOf, withEraser } from '../harness.js';
-import { createBucket, s3Fixture, times } from './fixture.js';
+import { createBucket, replicateTo, s3Fixture, times } from './fixture.js';
 
 conformance('a versioned bucket', () => s3Fixture());
 conformance('a bucket without versions', () => s3Fixture({ versioned: false }));
@@ -41,22 +41,6 @@ const encodeListings = editReplies(
       .replace('<IsTruncated>', '<EncodingType>url</EncodingType><IsTruncated>'),
   }),
 );
-
-const replicateTo = (source, replica, Prefix = '') =>
-  source.send('putBucketReplication', {
-    ReplicationConfiguration: {
-      Role: `arn:aws:iam::${HOME.account}:role/replication`,
-      Rules: [
-        {
-          Status: 'Enabled',
-          Priority: 1,
-          Filter: { Prefix },
-          DeleteMarkerReplication: { Status: 'Disabled' },
-          Destination: { Bucket: `arn:aws:s3:::${replica.name}` },
-        },
-      ],
-    },
-  });
 
 describe('what there is to erase', () => {
   const AWKWARD = ['\u0001', 'a\rb', 'a\nb', '<', '&amp;', 'a+b', 'a%20b', 'a b', 'space ', 'folder/', '%', 'é😀'];

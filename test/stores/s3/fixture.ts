@@ -4,6 +4,7 @@ import { S3 } from '@aws-sdk/client-s3';
 import pMap from 'p-map';
 import { inBatches } from '../../../lib/core/batches.js';
 import { refusals, wiredAccess } from '../aws-access.js';
+import { HOME } from '../harness.js';
 
 const client = new S3({});
 
@@ -114,3 +115,19 @@ export async function bucketExists(name) {
   const { Buckets = [] } = await client.listBuckets({ Prefix: name });
   return Buckets.some(({ Name }) => Name === name);
 }
+
+export const replicateTo = (source, replica, Prefix = '') =>
+  source.send('putBucketReplication', {
+    ReplicationConfiguration: {
+      Role: `arn:aws:iam::${HOME.account}:role/replication`,
+      Rules: [
+        {
+          Status: 'Enabled',
+          Priority: 1,
+          Filter: { Prefix },
+          DeleteMarkerReplication: { Status: 'Disabled' },
+          Destination: { Bucket: `arn:aws:s3:::${replica.name}` },
+        },
+      ],
+    },
+  });

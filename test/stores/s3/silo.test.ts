@@ -7,7 +7,7 @@ import { s3Kind } from '../../../lib/stores/s3/kind.js';
 import { sessionFor, wiredAccess, without } from '../aws-access.js';
 import { conformance } from '../conformance.js';
 import { coverage, drift, erase, HOME, inspect, subjectOf } from '../harness.js';
-import { bucketExists, createBucket, s3Refusals, times } from './fixture.js';
+import { bucketExists, createBucket, replicateTo, s3Refusals, times } from './fixture.js';
 
 const ABSENT = { status: 'absent' };
 const present = (count) => ({ status: 'present', count });
@@ -140,6 +140,21 @@ describe("a tenant's own bucket", () => {
     expect(found.why).not.toContain('acme');
     await expect(erase(store, 'acme', optionsFor(mine.name))).rejects.toThrow(what);
     expect(await mine.contents()).toHaveLength(1);
+  });
+
+  test('has a replica that must be named, and that is deleted by itself', async () => {
+    const { store, mine, theirs } = await besideNeighbour();
+    const copy = await createBucket({ name: `dr-${mine.name}` });
+    await replicateTo(mine, copy);
+    await mine.put('b');
+    expect(await drift(store, 'acme')).toMatchObject([{ match: `s3:${copy.name}` }]);
+    const replica = `dr-${store.config.bucket}`;
+    const named = { ...store, config: { ...store.config, replicas: [{ bucket: replica }] } };
+    expect(await drift(named, 'acme')).toEqual([]);
+    await erase(named, 'acme');
+    expect(await inspect(named, 'acme', { replica })).toEqual(present(1));
+    await erase(named, 'acme', { replica });
+    expect(await Promise.all([mine, copy, theirs].map(({ name }) => bucketExists(name)))).toEqual([false, false, true]);
   });
 
   test("is never the CDK's", async () => {
