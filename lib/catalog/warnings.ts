@@ -1,5 +1,7 @@
 import { kindOf } from '../stores/kinds.js';
+import { fitsAnyTenant } from '../stores/shared/key-shapes.js';
 import { formatOf, parseTemplate, written } from '../stores/shared/template.js';
+import { backupsOf } from './backups.js';
 import type { Catalog } from './catalog.js';
 import { declaredKeysIn, keyTestsIn } from './declared-keys.js';
 
@@ -21,10 +23,17 @@ function startingWithId({ resources, policy }: Catalog): string[] {
   });
 }
 
-function unusedDeclarations({ resources, noTenantData }: Catalog): string[] {
+function unusedDeclarations({ resources, noTenantData, targets, policy }: Catalog): string[] {
+  // Declaring a table or a bucket also keeps it from being taken for one tenant's own.
+  const containers = targets.flatMap((target) => {
+    const { of } = backupsOf(target);
+    if (!of || of.type === 'database') return [];
+    return fitsAnyTenant({ template: `${target.config.kind}:${of.name}`, match: 'exact' }, policy.tenantIds);
+  });
   return noTenantData.flatMap(({ match }) => {
     const declared = declaredKeysIn(match);
     if (!declared || Object.values(resources).some((config) => keyTestsIn(declared, config).length > 0)) return [];
+    if (containers.some((fits) => fits(declared.store))) return [];
     return `noTenantData: no resource here is in ${declared.store}, so ${match} protects nothing. Check its spelling.`;
   });
 }

@@ -130,5 +130,7 @@ describe('the catalog', () => {
     expect(catalogWarnings(resolved(foldered, ['s3:flies-bucket:public/*']))).toEqual([
       expect.stringContaining('protects nothing'),
     ]);
+    const silos = { kind: 's3', bucket: 'files-{tenant}' };
+    expect(catalogWarnings(resolved(silos, ['s3:files-public:*']))).toEqual([]);
   });
 });

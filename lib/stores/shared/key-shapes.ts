@@ -1,17 +1,6 @@
 import { ID_RULES, type TenantIdFormat } from '../../core/tenant-id.js';
-import type { CommonConfig, Locator } from '../kind.js';
-import type { Drift, StoreContext } from '../store.js';
-import {
-  anyTenantPattern,
-  formatOf,
-  isPlaceholder,
-  mapTemplate,
-  parseTemplate,
-  patternOf,
-  regExpLiteral,
-  render,
-  sharedPrefix,
-} from './template.js';
+import type { Locator } from '../kind.js';
+import { mapTemplate, patternOf, regExpLiteral } from './template.js';
 
 export type KeyShape = Pick<Locator, 'template' | 'match'>;
 
@@ -27,50 +16,4 @@ export function fitsAnyTenant(shape: KeyShape, tenantIds: TenantIdFormat): (key:
   );
   const pattern = new RegExp(`^${source}${shape.match === 'exact' ? '$' : ''}`);
   return (key) => pattern.test(key);
-}
-
-/** A template up to the end of its first id or link: `tenants/{tenant}` of `tenants/{tenant}/uploads/`. */
-export function stemOf(template: string): string {
-  for (const { index } of template.matchAll(/\}/g)) {
-    const stem = template.slice(0, index + 1);
-    if (parseTemplate(stem).some((part) => isPlaceholder(part) && part.type !== 'generation')) return stem;
-  }
-  return template;
-}
-
-export interface Sample {
-  /** Names the store, such as `s3:uploads`. */
-  readonly store: string;
-  readonly template: string;
-  /** Keys that no locator finds. */
-  readonly strays: readonly string[];
-}
-
-/** Describes those strays that name a tenant as the template does. Of a key, only one punctuation mark is quoted. */
-export function strayKeyDrift(
-  { store, template, strays }: Sample,
-  { subject, tenantIds, isDeclared }: Pick<StoreContext<CommonConfig>, 'subject' | 'tenantIds' | 'isDeclared'>,
-): Drift[] {
-  const stem = stemOf(template);
-  const id = parseTemplate(stem).at(-1);
-  if (!id || !isPlaceholder(id)) return [];
-  const format = formatOf(id, tenantIds);
-  const startsLikeStem = anyTenantPattern(stem, tenantIds);
-  // With no text before it, any word such as `static` passes for an id, so only this tenant's id is a sign.
-  const ownOnly = sharedPrefix(stem) === '' && format !== 'uuid';
-  if (ownOnly && id.type === 'link') return [];
-
-  const shapes = strays.flatMap((key) => {
-    if (isDeclared(`${store}:${key}`)) return [];
-    const start = startsLikeStem.exec(key)?.[0];
-    if (start === undefined || (ownOnly && start !== render(stem, subject))) return [];
-    const next = key.charAt(start.length);
-    if (ID_RULES[format].continuation?.test(next)) return [];
-    return [next ? `${stem}${/[!-/:-@[-`{-~]/.test(next) ? next : ''}…` : stem];
-  });
-  return [...new Set(shapes)].sort().map((shape) => ({
-    match: `${store}:${shape.replace(/…$/, '*')}`,
-    why: `Some keys in ${store} have the shape ${shape} and no resource finds them. Add a resource for them, or list this in policy.ignoreDrift.`,
-    catalogNamesOnly: true,
-  }));
 }
