@@ -115,6 +115,8 @@ export class Closeout extends Construct implements IConnectable {
   private readonly added = new Map<string, ResourceConfig>();
   /** The accounts of tables that can be compared with the stack's only at deploy time. */
   private readonly accounts = new Map<string, string>();
+  /** The hosts of the databases that were added, which the catalog lacks where it was given another. */
+  private readonly databases: (string | undefined)[] = [];
   private readonly network: Network;
   private readonly guard: GuardAccess;
   private readonly offboarding: Offboarding | undefined;
@@ -220,6 +222,7 @@ export class Closeout extends Construct implements IConnectable {
 
   private reach(database: IConnectable, usualPort: Port, options: MysqlOptions): Omit<SqlConfig, 'kind'> {
     const logins = { secret: options.secret?.secretArn, verifySecret: options.verifySecret?.secretArn };
+    this.databases.push(databaseAddress(database).host);
     this.connections.allowTo(database, database.connections.defaultPort ?? usualPort, 'Closeout');
     return { ...databaseAddress(database), ...options, ...logins };
   }
@@ -328,7 +331,7 @@ export class Closeout extends Construct implements IConnectable {
 
     const resolved = resolveCatalog(document);
     this.policy = resolved.policy;
-    new Coverage(this, 'Coverage', resolved, masks);
+    new Coverage(this, 'Coverage', resolved, masks, this.databases);
 
     const { eraser, verifier } = this;
     const grants = new CatalogGrants(this, 'Grants', { catalog: resolved, masks, eraser, verifier });

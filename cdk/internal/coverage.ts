@@ -35,7 +35,13 @@ export class Coverage extends Construct {
   /** The names of the stacks that are deleted with a tenant. */
   private readonly stacks: readonly string[];
 
-  constructor(scope: Construct, id: string, catalog: Catalog, masks: TokenMasks) {
+  constructor(
+    scope: Construct,
+    id: string,
+    catalog: Catalog,
+    masks: TokenMasks,
+    hosts: readonly (string | undefined)[],
+  ) {
     super(scope, id);
     const home = Stack.of(this);
     this.catalog = catalog;
@@ -51,7 +57,7 @@ export class Coverage extends Construct {
     const texts = [...configs, ...Object.values(catalog.exceptions)].flatMap((config) =>
       Object.entries(config).flatMap(([field, value]) => (ADDRESS_FIELDS.has(field) ? String(value) : [])),
     );
-    this.addresses = [...new Set(texts)].map((text) => masks.unmask(text));
+    this.addresses = [...new Set([...texts, ...hosts])].flatMap((text) => (text ? masks.unmask(text) : []));
     this.stacks = configs.flatMap((config) =>
       config.kind === 'stack' && 'name' in config ? masks.unmask(String(config.name)) : [],
     );

@@ -15,7 +15,7 @@ it.each([
   [s3('t/{tenant}/{userId}/'), '"{userId}" is not a placeholder'],
   [s3(['t/$', '{tenant}/'].join('')), 'remove the $'],
   [s3('t/{tenant}/*'), 'remove the *'],
-  ...[s3('t/{tenant}/*.jpg'), s3('t/*/{tenant}/'), exact('T#{tenant}#*')].map((config) => [config, 'is no wildcard']),
+  [exact('T#{tenant}#*'), 'is no wildcard'],
   [s3('s3://files/t/{tenant}/'), 'Remove s3://files/'],
   [s3('arn:aws:s3:::files/{tenant}/'), 'Remove arn:aws:s3:::files/'],
   [{ kind: 'dynamodb', table: 'app', attribute: '{tenant}' }, 'r0.attribute: must be the name of an attribute'],

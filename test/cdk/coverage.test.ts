@@ -16,6 +16,7 @@ import {
   DatabaseInstanceReadReplica,
 } from 'aws-cdk-lib/aws-rds';
 import { Bucket, CfnBucket } from 'aws-cdk-lib/aws-s3';
+import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import { Construct } from 'constructs';
 import { describe, expect, test } from 'vitest';
 import { Closeout, LeaseTable, markNoTenantData } from '../../cdk/index.js';
@@ -163,6 +164,23 @@ describe('user pools, databases, caches and search domains', () => {
       group('Other');
     });
     expect(found).toEqual(['Data/Forgotten', 'Data/Other']);
+  });
+
+  test('pass if they were given to a helper, even with a host name of your own', () => {
+    const stack = newStack({ env });
+    const { vpc, instance } = storesIn(stack);
+    const [secret, verifySecret] = ['eraser', 'reader'].map((id) => Secret.fromSecretNameV2(stack, id, id));
+    const build = (closeout) => {
+      closeout.addMysql('notes', instance('Db'), {
+        secret,
+        verifySecret,
+        host: 'db.internal',
+        table: 'app.notes',
+        column: 'tenant_id',
+      });
+      instance('Forgotten');
+    };
+    expect(() => synth({ catalog: { policy }, vpc }, build, stack)).toThrow(/^(?!.*Test\/Db).*Test\/Forgotten/s);
   });
 
   test('pass if the catalog holds their physical name, or that of their secret, and not a longer one', () => {
