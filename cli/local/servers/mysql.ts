@@ -38,10 +38,11 @@ export async function startMysql(report: Report, { tls, settings, signal }: Mysq
     const isMariadb = existsSync(join(bin, 'mariadbd'));
     await workspace.run(
       isMariadb
-        ? [join(bin, '../bin/mariadb-install-db'), ...own, '--skip-test-db', ...given]
+        ? [join(bin, '../bin/mariadb-install-db'), ...own, `--basedir=${join(bin, '..')}`, '--skip-test-db', ...given]
         : [mysqld, ...own, '--initialize-insecure', ...given],
     );
-    const password = randomUUID();
+    // A replica takes no longer one.
+    const password = randomUUID().replaceAll('-', '');
     const administrator = `CREATE USER admin IDENTIFIED BY '${password}';
       GRANT ALL ON *.* TO admin WITH GRANT OPTION;
       DROP USER root@localhost;\n`;

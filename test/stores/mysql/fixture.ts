@@ -8,6 +8,7 @@ import { AWS } from '../sql/closing.js';
 /** The cases that every SQL server shares use `text` as a key, and name a parent, keyed by `id`, after the column. */
 function inMysql(definition) {
   return definition
+    .replaceAll(/\bbody text\b/g, 'body mediumtext')
     .replaceAll(/\btext\b/g, 'varchar(100)')
     .replaceAll(
       /("?\w+"?) (\w+(?:\(\d+\))?(?: NOT NULL)?) (CONSTRAINT \w+ )?REFERENCES/g,
