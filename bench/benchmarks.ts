@@ -3,6 +3,7 @@ export const BENCHMARKS = [
   's3',
   'dynamodb',
   'postgres',
+  'mysql',
   'links',
   'redis',
   'opensearch',

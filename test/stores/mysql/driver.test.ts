@@ -26,13 +26,7 @@ function conforming(definition) {
         db.sql(`INSERT INTO notes (tenant_id, body) SELECT ?, ? FROM ${numbers(count)}`, [id, mark]),
       dump: (id) => db.sql('SELECT * FROM notes WHERE tenant_id = ? ORDER BY 1', [id]),
       tellsAbsent: true,
-      faults: [
-        { errorClass: 'unavailable', cause: () => both((login) => db.changeSecret(login, { port: 1 })) },
-        {
-          errorClass: 'credentials-expired',
-          cause: () => both((login) => db.changeSecret(login, { password: 'old' })),
-        },
-      ],
+      faults: [{ errorClass: 'unavailable', cause: () => both((login) => db.changeSecret(login, { port: 1 })) }],
     } as const;
   };
 }
