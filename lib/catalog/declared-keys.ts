@@ -1,7 +1,8 @@
 import type { CommonConfig, KeyTest } from '../stores/kind.js';
 import { kindOf } from '../stores/kinds.js';
 import { testsOf } from '../stores/shared/key-tests.js';
-import { parseTemplate, type Subject, shardsOf, valueFor } from '../stores/shared/template.js';
+import { fitsSubject } from '../stores/shared/ownership.js';
+import { linkIn, parseTemplate, type Subject, shardsOf, valueFor } from '../stores/shared/template.js';
 import type { Catalog } from './catalog.js';
 
 /** A `match` of the form `STORE:KEY`, whose key may end in `*`. */
@@ -23,6 +24,16 @@ export function keyTestsIn({ store }: DeclaredKeys, config: CommonConfig): KeyTe
   const kind = kindOf(config);
   const tests = kind.locators(config).flatMap(testsOf);
   return tests.filter((test) => test.field !== 'member' && kind.isInStore?.(config, test, store));
+}
+
+const CONTAINER_FIELD = /(^|\.)(table|bucket|index)$/;
+
+/** The names that the resource gives to a container for each tenant, each written as a declaration's store is. */
+export function ownStoresOf(config: CommonConfig): KeyTest[] {
+  return kindOf(config)
+    .locators(config)
+    .filter(({ field, template }) => CONTAINER_FIELD.test(field) && !linkIn(template))
+    .map((locator) => ({ ...locator, template: `${config.kind}:${locator.template}` }));
 }
 
 /** Whether every key that starts with `start` is declared. */
@@ -58,7 +69,9 @@ export function firstTrespass({ resources, noTenantData }: Catalog, subject: Sub
     const declared = declaredKeysIn(match);
     if (!declared) continue;
     for (const [resource, config] of Object.entries(resources)) {
-      const locator = keyTestsIn(declared, config).find((each) => reaches(declared, each, subject));
+      const locator =
+        keyTestsIn(declared, config).find((each) => reaches(declared, each, subject)) ??
+        ownStoresOf(config).find((each) => fitsSubject(each, subject)(declared.store));
       if (!locator) continue;
       const id = parseTemplate(locator.template).find(({ type }) => type === 'tenant' || type === 'alias');
       return { resource, match, field: id?.type === 'alias' ? `aliases.${id.name}` : 'tenantId' };

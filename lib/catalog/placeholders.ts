@@ -51,11 +51,11 @@ export function misspellings({ template, wildcards, space }: KeyTest, resources:
   });
 }
 
-/** A store cannot say that one of these is misspelt: it would just match nothing. */
-const UNCHECKED_NAMES = ['attribute', 'field', 'generationField', 'index'];
+/** Unlike a fixed value, a name has no use for braces or a `*`, so there they are a slip. */
+const NAME_FIELDS = ['attribute', 'column', 'field', 'generationField', 'index', 'table'];
 
 function strayIn(text: string, field: string): string | undefined {
-  const isName = UNCHECKED_NAMES.includes(field);
+  const isName = NAME_FIELDS.includes(field);
   // An index may be a pattern.
   const takesStar = !isName || field === 'index';
   const part = parseTemplate(text).find(({ type }) => type !== 'literal' && !(type === 'wildcard' && takesStar));

@@ -12,7 +12,7 @@ function rangeProblems({ ranges }: KeyTest, parts: readonly Part[]): string[] {
   const found = parts.filter((part) => part.type === 'range');
   const [first] = found;
   if (first && !ranges) {
-    return [`cannot take a range such as ${written(first)}; give each number a resource of its own, or use a prefix`];
+    return [`cannot take a range such as ${written(first)}; give each number a resource of its own`];
   }
   const backwards = found.find(({ from, to }) => from > to);
   if (backwards) return [`${written(backwards)} is empty; put the lower number first`];
@@ -27,7 +27,7 @@ function wildcardProblems({ wildcards, match }: KeyTest, parts: readonly Part[])
   }
   if (at.length > 0 && !wildcards) {
     return [
-      'has a *, which is no wildcard here; use a prefix that ends before it. ' +
+      'has a *, which is no wildcard here; name the whole value, or a prefix that ends before it. ' +
         'If the * is part of the key, write \\*, in single quotes in YAML',
     ];
   }

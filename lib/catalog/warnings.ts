@@ -1,9 +1,10 @@
+import type { CommonConfig } from '../stores/kind.js';
 import { kindOf } from '../stores/kinds.js';
 import { fitsAnyTenant } from '../stores/shared/key-shapes.js';
+import { testsOf } from '../stores/shared/key-tests.js';
 import { formatOf, parseTemplate, written } from '../stores/shared/template.js';
-import { backupsOf } from './backups.js';
 import type { Catalog } from './catalog.js';
-import { declaredKeysIn, keyTestsIn } from './declared-keys.js';
+import { type DeclaredKeys, declaredKeysIn, keyTestsIn, ownStoresOf } from './declared-keys.js';
 
 /** They test a field or a set that holds nothing but tenants' ids. */
 const HOLD_ONLY_IDS = ['value', 'member'];
@@ -23,17 +24,17 @@ function startingWithId({ resources, policy }: Catalog): string[] {
   });
 }
 
-function unusedDeclarations({ resources, noTenantData, targets, policy }: Catalog): string[] {
-  // Declaring a table or a bucket also keeps it from being taken for one tenant's own.
-  const containers = targets.flatMap((target) => {
-    const { of } = backupsOf(target);
-    if (!of || of.type === 'database') return [];
-    return fitsAnyTenant({ template: `${target.config.kind}:${of.name}`, match: 'exact' }, policy.tenantIds);
-  });
+function unusedDeclarations({ resources, noTenantData, policy }: Catalog): string[] {
+  const couldReach = (config: CommonConfig, declared: DeclaredKeys): boolean =>
+    keyTestsIn(declared, config).length > 0 ||
+    kindOf(config)
+      .locators(config)
+      .flatMap(testsOf)
+      .some(({ space }) => space === declared.store || space.startsWith(`${declared.store}:`)) ||
+    ownStoresOf(config).some((name) => fitsAnyTenant(name, policy.tenantIds)(declared.store));
   return noTenantData.flatMap(({ match }) => {
     const declared = declaredKeysIn(match);
-    if (!declared || Object.values(resources).some((config) => keyTestsIn(declared, config).length > 0)) return [];
-    if (containers.some((fits) => fits(declared.store))) return [];
+    if (!declared || Object.values(resources).some((config) => couldReach(config, declared))) return [];
     return `noTenantData: no resource here is in ${declared.store}, so ${match} protects nothing. Check its spelling.`;
   });
 }

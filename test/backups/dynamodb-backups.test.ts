@@ -23,6 +23,19 @@ it("sees none of a table without backups, whatever another table's are", async (
   expect(await (await lookout(table.config, { kind })).see()).toEqual([{ kind, exception: 'kept', what: 'no backup' }]);
 });
 
+it("finds the backups of a tenant's own table by its real name, also once it is gone, and does not repeat it", async () => {
+  const table = await createTable();
+  const name = table.config.table;
+  const silo = { kind: 'dynamodb', table: `${name.slice(0, 2)}{tenant}` };
+  const seenBy = async (tenantId) => (await lookout(silo, undefined, { tenantId })).see();
+  await table.send('createBackup', { BackupName: 'last' });
+  const backups = [{ what: `an on-demand backup of the table ${silo.table} in us-east-1` }];
+  expect(await seenBy(name.slice(2))).toMatchObject(backups);
+  await table.send('deleteTable', {});
+  expect(await seenBy(name.slice(2))).toMatchObject(backups);
+  expect([await seenBy('pooled'), await seenBy('auth0|1')]).toEqual([[], []]);
+});
+
 it('reads the actual window of point-in-time recovery', async () => {
   const table = await createTable();
   await enableRecovery(table);

@@ -19,7 +19,7 @@ export const regionOf = (request) => request.headers.authorization.split('/')[2]
  * Looks for the backups of the resource `data` on the emulator, under the verifier's own sessions. `exception`, if
  * given, covers it under the name `kept`. `wire.edit` changes requests and replies, and `assumed` lists the sessions.
  */
-export async function lookout(data, exception?, { policy = {}, peers = {} } = {}) {
+export async function lookout(data, exception?, { policy = {}, peers = {}, tenantId = 'acme' } = {}) {
   const approval = { covers: ['data'], retention: '35d', approvedBy: 'privacy', inaccessibleBecause: 'Sealed.' };
   const exceptions = exception && { kept: { ...approval, ...exception } };
   const base = catalogWith({ data, ...peers });
@@ -45,7 +45,7 @@ export async function lookout(data, exception?, { policy = {}, peers = {} } = {}
 
   function contextOf(id = 'data') {
     const target = catalog.targets.find((each) => each.id === id);
-    const subject = { tenantId: 'acme', generation: 1, aliases: {} };
+    const subject = { tenantId, generation: 1, aliases: {} };
     const context = backupContext(access, { catalog, target, targets: [target], subject, purpose: 'test' });
     return { ...context, site: (where) => ({ ...context.site(where), requestHandler, maxAttempts: 1 }) };
   }

@@ -39,6 +39,7 @@ const RICH = {
   ),
   exceptions: {
     pitr: exception('dynamodb-backups', ['profile', 'users']),
+    stream: exception('dynamodb-streams', ['users']),
     vault: exception('aws-backup', ['files'], { copies: [{ region: 'eu-west-1', verifyRoleArn: role('look') }] }),
     snapshots: exception('rds-snapshots', ['projects', 'tasks'], { cluster: 'app-db' }),
     locks: exception('object-lock', ['bills']),

@@ -211,7 +211,7 @@ describe('checking', () => {
     [{ a: exact('{tenant}', { set: { name: 'gone-{tenant}' } }) }, 'a.set.name: has {tenant}'],
     [{ a: exact('{tenant}', { where: { '{tenant}': true } }) }, 'a.where["{tenant}"]: has {tenant}'],
     [{ a: { ...search('docs', '{tenant}'), field: '{tenant}' } }, 'a.field: has {tenant}'],
-    [{ a: s3('{tenant}/', { bucket: 'files-{tenant}' }) }, 'a.prefix: cannot be used in a bucket for each tenant'],
+    [{ a: s3('{tenant}/', { bucket: 'files-{tenant}' }) }, 'cannot be used in a bucket for each tenant'],
     [{ a: typed(['A', 'B']) }, 'a.where.type: must be text, a number'],
     [{ a: typed(2 ** 53) }, 'a.where.type: is too large'],
     [{ a: pg('t', { column: 'c', where: JSON.parse('{"__proto__": 1, "x": 1}') }) }, 'a.where: cannot name the field'],

@@ -34,6 +34,8 @@ it.each([
   [files, 's3:files-bucket:sys*', 'system'],
   [replicated, 's3:copy:shared/*', 'shared'],
   [app, 'dynamodb:app:CONFIG#*', 'CONFIG'],
+  [{ kind: 'dynamodb', table: 'app', partitionKey: '{tenant|upper}-{0..9}' }, 'dynamodb:app:ALL-7', 'all'],
+  [{ kind: 'dynamodb', table: 'orders-{tenant}' }, 'dynamodb:orders-archive:*', 'archive'],
   [cache, 'redis:cache.example.com:6379/0:bull:*', 'bull'],
   [search, 'opensearch:docs-2030:global', 'global'],
 ])('submit and plan refuse a tenant whose locator reaches what is declared (%#)', async (resource, match, tenantId) => {

@@ -5,7 +5,7 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { MINUTE } from '../../lib/core/duration.js';
 import { Fault, TenantClosedError, TenantGuard } from '../../lib/tenants/guard.js';
 import { GuardCheck } from '../../lib/tenants/guard-check.js';
-import { GUARD_ENV } from '../../lib/tenants/guard-environment.js';
+import { ANY_CASE, GUARD_ENV } from '../../lib/tenants/guard-environment.js';
 import { readTenant } from '../../lib/tenants/records.js';
 import { KmsTenantNames } from '../../lib/tenants/reference.js';
 import { createControlTable } from '../support/control-table.js';
@@ -71,6 +71,13 @@ describe('against the control table', () => {
       await expect(guardWith().condition(tenantId)).rejects.toThrow(/^tenantId: must be/);
     },
   );
+
+  test('where the catalog folds ids, a closed tenant is closed in any letter case', async () => {
+    await control.table.transact([{ put: { ...readTenant(await names.refOf('acme')), activeJobId: 'job' } }]);
+    const check = (tenantIds) => guardWith({ [GUARD_ENV.tenantIds]: tenantIds }).assertOpen('AcMe');
+    expect(await check('text')).toEqual({ generation: 1 });
+    await expect(check(`text${ANY_CASE}`)).rejects.toThrow(TenantClosedError);
+  });
 
   test.each([[0], ['1'], [null], [Number.NaN]])('the generation %j is refused', async (generation) => {
     await expect(guardWith().condition(randomUUID(), generation)).rejects.toThrow(/^generation: must be/);
