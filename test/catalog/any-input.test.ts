@@ -28,6 +28,12 @@ const RICH = {
       search: { kind: 'opensearch', url: 'https://search.example', index: 'docs-*', field: 'org', ...secrets },
       sessions: { kind: 'redis', url: 'rediss://cache.example:6380/1', prefix: '{{tenant}}:', ...secrets },
       plans: { kind: 'redis', url: 'rediss://plans.example', key: 'p:{tenant}', ...iamUsers, derivedFrom: ['users'] },
+      orders: { kind: 'mysql', secret: 'my', verifySecret: 'my-reader', table: 'shop.orders', column: 'org' },
+      people: { kind: 'cognito', userPool: 'us-east-1_pool', group: '{tenant|lower}' },
+      shards: exact('{tenant}-{00..15}', { table: 'events', sortKeyPrefix: 'E#' }),
+      lake: s3('dt=*/t={tenant|upper}/', { bucket: 'lake' }),
+      silo: { kind: 'dynamodb', table: 'orders-{tenant}' },
+      active: { kind: 'redis', url: 'rediss://cache.example:6380/2', key: 'active', member: '{tenant}', ...secrets },
       crm: { kind: 'lambda', function: 'erase', verifyFunction: 'look', aliases: ['x'], ratePerSecond: 5 },
     },
     {

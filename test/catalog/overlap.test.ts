@@ -37,6 +37,7 @@ const PLACES = {
     way('prefix', (prefix) => s3('{tenant}/', { bucket: 'original', replicas: [{ bucket: 'files', prefix }] })),
   ],
   'postgres columns': [byValue(postgres), byValue({ ...postgres, verifySecret: 'auditor' })],
+  'mysql columns': [byValue({ ...postgres, kind: 'mysql' })],
   'opensearch fields': ['https://search.example', 'https://SEARCH.example:443/'].map(search),
   'redis keys': ['redis://cache.example', 'redis://CACHE.example:6379/0'].flatMap((url) => [
     redis(url, 'key'),
