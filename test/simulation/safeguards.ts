@@ -84,7 +84,7 @@ const GENERAL = {
     caughtAs: /^P4: .* while a backup holds its data/,
   },
   'guard-expiry': {
-    patches: { 'guard-expiry': 'if (known) return known.tenant;' },
+    patches: { 'guard-expiry': 'if (known) return known.spelling;' },
     caughtAs: /^P4: A write that obeyed the guard/,
   },
   'generation-check': {
