@@ -36,6 +36,8 @@ describe('stores in a VPC, added by reference', () => {
       });
       closeout.addPostgres('projects', instance, rows('public.projects'));
       closeout.addPostgres('tasks', instance, rows('public.tasks'));
+      closeout.addPostgres('silos', instance, { ...logins, schema: 'ws_{tenant}' });
+      closeout.addPostgres('users', instance, { ...rows('public.users'), column: 'tenant_ids', member: '{tenant}' });
       const aurora = {
         vpc,
         engine: DatabaseClusterEngine.auroraPostgres({ version: AuroraPostgresEngineVersion.of('17.5', '17') }),

@@ -87,7 +87,7 @@ test('O5, O11: every table is covered or declared, and a finding says what to ad
     adding('notes', { through: 'docs' }),
     ['postgres:public.report', undefined],
     adding('uploads', { column: 'doc_id', value: '{docs.id}' }),
-    ['postgres:ws_acme.people', undefined],
+    ['postgres:ws_acme.people', { kind: 'postgres', schema: 'ws_{tenant}' }],
   ]);
   expect(found.map(({ count }) => count)).toEqual([0, 0, 0, undefined, 2, undefined]);
   expect(found[2].why).toContain('refers to public.docs. Add one with { table: "public.notes", through: "docs" }');

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { coverage } from '../harness.js';
 import { closing } from './closing.js';
 import { productOn } from './product.js';
 
@@ -140,6 +141,19 @@ export function coverageCases(createDatabase) {
     });
   });
 
+  test('asks another store whose a row is, and whether its link is borne out', async () => {
+    const db = await createDatabase(holding('login text, bio text', `'eve', 'from acme'`));
+    const store = db.store('it', { column: 'login', value: '{people.username}' });
+    const doubt = { resource: 'it', way: 0, values: ['eve'] };
+    const report = await coverage(store, 'acme');
+    expect(summary(report)).toEqual(['id:it.bio 1', 'misread:it 1']);
+    expect(report.findings.map(({ unless }) => unless)).toEqual([
+      [{ named: 'all', ...doubt }],
+      [{ named: 'any', ...doubt }],
+    ]);
+    expect((await coverage(store, 'acme', { values: { 'it/0': { own: ['eve'] } } })).findings).toEqual([]);
+  });
+
   describe('a misspelt resource', () => {
     test.each([
       [
@@ -152,6 +166,20 @@ export function coverageCases(createDatabase) {
       ['value that lacks a prefix', 'tenant_id text', [`'org_acme'`, `'org_other'`], {}, ['misread:it']],
       ['where', 'ref int, kind text', [`1, 'a'`], { ...LINKED, column: 'ref', where: { kind: 'b' } }, ['misread:it 1']],
       ['link', 'ref int', [8, 9], { ...LINKED, column: 'ref' }, ['misread:it 2']],
+      [
+        'column, beside one named for tenants',
+        'author text, org_id text',
+        [`'bob', 'acme'`],
+        { column: 'author' },
+        ['id:it.org_id 1'],
+      ],
+      [
+        'column, which names no tenant',
+        'author text, firm text',
+        [`'bob', 'acme'`],
+        { column: 'author' },
+        ['misread:it'],
+      ],
       ['column', 'tenant_id text, owner text', [`NULL, 'acme'`], {}, ['id:it.owner 1']],
     ])('is found by its %s', async (_, columns, rows, fields, expected) => {
       expect(await findingsFor(holding(columns, ...rows), fields)).toEqual(expected);
@@ -159,6 +187,7 @@ export function coverageCases(createDatabase) {
 
     test.each([
       ["only a longer id's rows", 'tenant_id text', [`'acme-eu'`], {}],
+      ["only a neighbour's row about the tenant", 'tenant_id text, org text', [`'other', 'acme'`], {}],
       ["only nobody's rows", 'tenant_id text', ['NULL'], {}],
       [
         "only the tenant's rows that fit",

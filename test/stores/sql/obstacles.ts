@@ -16,7 +16,7 @@ export function obstacleCases(createDatabase) {
       const jobWith = (way) => closing({ projects: db.resource('projects'), trail: db.resource('trail', way) });
       const job = jobWith({ through: 'projects' });
       await job.refresh();
-      expect((await job.scan()).findings).toMatchObject([{ count: 2, suggestion: { column: 'tenantId' } }]);
+      expect((await job.scan()).findings).toMatchObject([{ count: 3, suggestion: { column: 'tenantId' } }]);
       await jobWith({ anyOf: [{ through: 'projects' }, { column: 'tenantId' }] }).close();
       expect(await db.dump('trail')).toEqual(['0(other,)']);
     });

@@ -1,4 +1,4 @@
-import type { Suspicion } from '../../coverage/coverage.js';
+import type { Doubt, Suspicion } from '../../coverage/coverage.js';
 import { longerIdsAround } from '../../coverage/tokens.js';
 import type { Table } from '../schema.js';
 import type { Query } from '../sql.js';
@@ -7,7 +7,7 @@ import type { Inventory } from './inventory.js';
 import type { Scan } from './plan.js';
 import type { Rule } from './rules.js';
 import type { RuleTally, Sighting, Tally } from './tally.js';
-import { isAffixed, spellingsOf, tenantsAmong } from './tenants.js';
+import { isAffixed, spellingsOf, tenantsAmong, tenantTables } from './tenants.js';
 import { spanFinder } from './texts.js';
 
 const SAMPLED_ROWS = 10_000;
@@ -27,6 +27,8 @@ function whyOf({ type, table, column, placeholder, among, count }: Sighting): st
   const fix = {
     declared: 'noTenantData declares that table. Remove the declaration, and add a resource for it',
     nobody: "No locator gives them to any tenant. Add a way for them to that table's anyOf",
+    unread:
+      "A locator gives them to another tenant by another column. Check the resource's column, or add this one to its anyOf",
     others:
       "They are another tenant's, and that column is in their primary key or lists their tenants. Correct or delete them",
   }[among];
@@ -36,29 +38,49 @@ function whyOf({ type, table, column, placeholder, among, count }: Sighting): st
 
 export function sightingFindings({ dialect: { kind } }: Scan, { sightings, unlisted }: Tally): Suspicion[] {
   const findings = sightings.map((sighting): Suspicion => {
-    const { type, table, column, placeholder, way, longer, count, examples } = sighting;
+    const { type, table, column, placeholder, way, longer, linked, count, examples } = sighting;
+    const doubts: Doubt[] = [
+      ...(longer ? [{ tenants: longer }] : []),
+      ...(linked ? [{ named: 'all', ...linked } as const] : []),
+    ];
     return {
       match: `${type}:${kind}:${table}.${column}`,
       why: whyOf(sighting),
       shape: `${table}.${column}: ${type === 'unfit' ? '*' : placeholder}`,
       ...{ count, examples },
       suggestion: way && sighting.among !== 'others' ? { kind, table, ...way } : undefined,
-      unless: longer && [{ tenants: longer }],
+      unless: doubts.length > 0 ? doubts : undefined,
     };
   });
   const why = `Other columns have findings too, in ${unlisted} rows. Fix those that are listed, and check again.`;
   return unlisted > 0 ? [...findings, { match: `id:${kind}:*`, why, count: unlisted }] : findings;
 }
 
-/** The rule reads `org_acme` as another tenant's id, and every id that it reads has `org_` before it. */
-async function lacksAffix(scan: Scan, query: Query, rule: Rule, longer: RuleTally['longer']): Promise<boolean> {
-  if (!longer || rule.type !== 'tenant') return false;
-  const { searching } = scan;
+/** Some of the texts that a rule reads ids in. */
+async function sampleOf({ searching }: Scan, query: Query, rule: Rule): Promise<string[]> {
   const cells = new Map(textCells(searching, rule.columns));
   const where = haveValues(rule.where);
   const groups = await readGroups(query, { from: rule.table.sql, where, cells, limit: SAMPLED_ROWS });
   const texts = groups.flatMap((group) => group.cells.get(textCell(rule.columns[0])) ?? []);
-  return isAffixed(scan, query, rule.isMember ? texts.flatMap(membersOf) : texts, longer, rule.table);
+  return rule.isMember ? texts.flatMap(membersOf) : texts;
+}
+
+/** Any text can pass for a tenant's id, so only another table can bear a column out. */
+async function readsNoTenant(scan: Scan, query: Query, rule: Rule): Promise<boolean> {
+  const others = scan.rules.all.filter(({ type, table, keeps }) => type === 'tenant' && !keeps && table !== rule.table);
+  if (rule.template !== '{tenant}' || others.length === 0) return false;
+  const texts = await sampleOf(scan, query, rule);
+  return (
+    texts.length > 0 &&
+    (
+      await tenantsAmong(
+        scan,
+        query,
+        texts,
+        [...tenantTables(scan), ...others].filter((each) => others.includes(each)),
+      )
+    ).size === 0
+  );
 }
 
 /** A foreign key in either direction bears a link out, even if all the rows that are left are orphans. */
@@ -77,8 +99,9 @@ export async function ruleFindings(scan: Scan, query: Query, tally: Tally): Prom
   const findings: Suspicion[] = [];
   for (const rule of scan.rules.all) {
     const { resource, way, table, template, columns, detachedTo } = rule;
-    const { isBorneOut, stray, excluded, sample, longer } = seenBy(rule);
+    const { isBorneOut, stray, excluded, sample, longer, isIdElsewhere } = seenBy(rule);
     const siblings = scan.rules.of(table).filter((each) => each.resource === resource);
+    const findsNothing = rule.type === 'tenant' && !siblings.some((each) => seenBy(each).hasOwn);
     const match = `misread:${kind}:${resource}`;
     if (excluded && !detachedTo && !siblings.some((each) => seenBy(each).isFilled)) {
       const why = `No row of ${table.name} fits the where of ${resource}, for any tenant, and it leaves out ${rowsOf(excluded, 'that table')} that nothing else finds. Correct it. If they are no tenant's, list this in policy.ignoreDrift.`;
@@ -86,9 +109,16 @@ export async function ruleFindings(scan: Scan, query: Query, tally: Tally): Prom
     } else if (rule.type === 'link' && !detachedTo && stray && !isBorneOut && !followsForeignKey(scan, rule)) {
       const why = `No tenant's source item has any value of ${columns[0].name} in ${rowsOf(stray, table.name)}, so ${template} may be the wrong link for ${resource}. Correct it. If they are left over from what is long gone, delete them, or list this in policy.ignoreDrift.`;
       findings.push({ match, why, count: stray, unless: sample && [{ named: 'any', resource, way, values: sample }] });
-    } else if (!tally.own[resource] && (await lacksAffix(scan, query, rule, longer))) {
+    } else if (
+      findsNothing &&
+      longer &&
+      (await isAffixed(scan, query, await sampleOf(scan, query, rule), longer, table))
+    ) {
       const why = `${resource} finds nothing of the tenant's, though its id is part of a value of ${columns[0].name}. Every value there starts or ends in the same way, so add that text to the resource's value. If it is another tenant's id, attest that.`;
-      findings.push({ match, why, examples: [longer?.text ?? ''] });
+      findings.push({ match, why, examples: [longer.text] });
+    } else if (findsNothing && isIdElsewhere && !rule.keeps && (await readsNoTenant(scan, query, rule))) {
+      const why = `${resource} finds nothing of the tenant's by ${columns[0].name}, in which no value is known to be a tenant's id, though another column of ${table.name} holds the id. Correct the resource's column. If it is right, attest that.`;
+      findings.push({ match, why });
     }
   }
   return findings;

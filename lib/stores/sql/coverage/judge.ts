@@ -4,11 +4,8 @@ import { idMentionFinder, type Mention, valueMentions } from './mentions.js';
 import { type Claims, isInScope, linkValueIn, Owners, type Standing, standingOf } from './owners.js';
 import { DETACHED_CELL, type Field, holdsMembers, type Scan, type TablePlan } from './plan.js';
 import { isDirect, type Rule } from './rules.js';
-import { type RuleTally, record, type Sighting, type Tally } from './tally.js';
+import { MAX_SAMPLE_CHARACTERS, type RuleTally, record, type Sighting, type Tally } from './tally.js';
 import { tenantsAmong } from './tenants.js';
-
-const MAX_SAMPLE = 20;
-const MAX_SAMPLE_CHARACTERS = 800;
 
 /** What one page has to work with, in one transaction. */
 export interface Page {
@@ -43,7 +40,7 @@ function standingBy(rules: readonly Rule[], claims: Claims): Standing | undefine
 /** Whether a linked row is the tenant's to erase can be said without the eraser's rules for sharing. */
 function isCountable({ schema, context }: Scan, { table, rules }: TablePlan): boolean {
   const [rule, ...others] = rules;
-  if (rule?.type !== 'link' || others.length > 0 || rule.source?.table === rule.table) return false;
+  if (rule?.type !== 'link' || others.length > 0 || context.linkedFields[rule.resource]?.length) return false;
   const isReferred = schema.foreignKeys.some(({ parent }) => parent.family.includes(table));
   return !isReferred && !context.peers[rule.resource]?.retain;
 }
@@ -62,7 +59,7 @@ function noteRules(plan: TablePlan, owners: Owners, { group, claims, standing }:
     else seen.stray = (seen.stray ?? 0) + group.count;
     const value = claims.get(rule) === 'presumed' && !rule.source && linkValueIn(rule, key);
     const { sample = [] } = seen;
-    if (value && sample.length < MAX_SAMPLE && sample.join().length < MAX_SAMPLE_CHARACTERS) {
+    if (value && sample.join().length < MAX_SAMPLE_CHARACTERS) {
       seen.sample = [...new Set([...sample, value])];
     }
     const fitsNobody = isDirect(rule) || (rule.type === 'link' && !linkValueIn(rule, key));
@@ -76,7 +73,18 @@ function searchedIn({ search }: Scan, { fields }: TablePlan, { claims, standing,
   if (!standing) return fields;
   // A row that only links find, such as a user's, may have been shared until the erase.
   const wasMaybeShared = search.hasErased && ![...claims.keys()].some(isDirect);
-  return wasMaybeShared ? [] : fields.filter((field) => field.isKey || (field.namesOwner && holdsMembers(field)));
+  if (wasMaybeShared) return [];
+  return standing === 'presumed' ? fields : fields.filter((field) => isPlacing(field) || field.isUnread);
+}
+
+/** The id is a finding there whoever has the row. */
+const isPlacing = (field: Field): boolean => field.isKey || (field.namesOwner && holdsMembers(field));
+
+/** The value by which another store may show that the row is another tenant's. */
+function linkedIn(owners: Owners, { group, claims }: Judged): Sighting['linked'] {
+  const [rule] = [...claims].find(([{ source }, standing]) => standing === 'presumed' && !source) ?? [];
+  const value = rule && linkValueIn(rule, owners.keysIn(rule, group)[0] ?? '');
+  return rule && value ? { resource: rule.resource, way: rule.way, values: [value] } : undefined;
 }
 
 /** The rule that reads the text around a mention as another tenant's id, in a column of its own. */
@@ -141,7 +149,7 @@ export async function judge(
     for (const mention of [...findIds(group), ...(values.get(group) ?? [])]) {
       const reader = mention.at && readerOf(row, mention);
       if (isCaseTwin(plan, mention)) found.push({ row, type: 'case', mention: { ...mention, longer: undefined } });
-      else if (reader) tallyOf(tally, reader).longer ??= mention.at;
+      else if (reader) tallyOf(tally, reader).longer ??= reader.type === 'tenant' ? mention.at : undefined;
       else if (searched.get(group)?.includes(mention.field)) found.push({ row, type: 'id', mention });
     }
   }
@@ -157,9 +165,24 @@ export async function judge(
       plan.fields.some(({ namesOwner, column }) => standing && namesOwner && group.cells.get(textCell(column)) === id);
     if (fields.has(field) || longer?.some((id) => tenants.has(id) || isOwnersId(id))) continue;
     recorded.set(group, longer ? fields : fields.add(field));
-    const among = standing ? 'others' : plan.rules.length > 0 ? 'nobody' : 'declared';
+    const isUnread = field.isUnread && placeholder === '{tenant}' && !longer;
+    const isOrdinary = type === 'id' && standing !== undefined && !isPlacing(field) && !isUnread;
+    const linked = isOrdinary && standing === 'presumed' ? linkedIn(owners, row) : undefined;
+    if (isOrdinary && !linked) continue;
+    const owner = standing && !linked ? (isUnread ? 'unread' : 'others') : 'nobody';
+    const among = plan.rules.length > 0 ? owner : 'declared';
     const { count, example } = group;
     const place = { table: plan.name, column: field.column.name };
-    record(tally, { type, ...place, placeholder, among, way, longer, count, examples: example ? [example] : [] });
+    record(tally, {
+      type,
+      ...place,
+      placeholder,
+      among,
+      way,
+      longer,
+      linked,
+      count,
+      examples: example ? [example] : [],
+    });
   }
 }

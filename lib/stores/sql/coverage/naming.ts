@@ -18,6 +18,8 @@ export const NO_MEANING: Meaning = { ids: [], links: [], tables: [] };
 
 const ID_ENDING = /(?:(?:^|[^a-z])(?:uu|gu)?ids?|[a-z](?:Uu|Gu)?[Ii][Dd]s?|_(?:key|slug)|[a-z](?:Key|Slug)|IDS?)$/;
 
+export const isIdName = (name: string): boolean => ID_ENDING.test(name);
+
 export const hasMeaning = ({ ids, links, tables }: Meaning): boolean => ids.length + links.length + tables.length > 0;
 
 export class Naming {
@@ -36,9 +38,15 @@ export class Naming {
     }
   }
 
+  /** What a field may be named for, if it holds linked values or keys. */
+  valueNames(): string[] {
+    const tables = this.rules.all.map(({ table }) => nameOf(table.bareName));
+    return [...new Set([...tables, ...this.search.links.flatMap(({ names }) => names)])].filter(Boolean);
+  }
+
   /** The longest name wins: `plan_feature_id` is for `plan_features`, if there is such a table, and not for `features`. */
   ofField(name: string, content: Content, beside: Table): Meaning {
-    const isId = ID_ENDING.test(name);
+    const isId = isIdName(name);
     // `max_users` is a count.
     if (!isId && content !== 'list' && !name.toLowerCase().endsWith(wordsOf(name).at(-1) ?? '')) return NO_MEANING;
     const words = wordsOf(name);

@@ -1,4 +1,5 @@
 import type { Search } from '../../coverage/coverage.js';
+import { nameOf } from '../../coverage/names.js';
 import type { StoreContext } from '../../store.js';
 import type { Dialect } from '../dialect.js';
 import type { SqlConfig } from '../kind.js';
@@ -7,7 +8,7 @@ import type { Column, Table } from '../schema.js';
 import type { Structure } from '../silos.js';
 import { all, type Condition, columnOf, type Expression, not, some } from '../sql.js';
 import { type Cells, flag, haveValues, primaryKeyOf, ruleCells, textCells } from './cells.js';
-import { hasMeaning, type Meaning, type Naming, NO_MEANING } from './naming.js';
+import { hasMeaning, isIdName, type Meaning, type Naming, NO_MEANING } from './naming.js';
 import { isDirect, type Rule, type Rules } from './rules.js';
 import type { Content, Searching } from './searching.js';
 import { excerptsOf, hasIdFields, idFieldsOf, mayHold, type Probe } from './texts.js';
@@ -30,6 +31,8 @@ export interface Field {
   readonly isKey: boolean;
   /** A rule reads a tenant's id or alias in it. */
   readonly namesOwner: boolean;
+  /** It is named just as a tenant column is, and yet no rule reads it. */
+  readonly isUnread: boolean;
   readonly probes: readonly Probe[];
   /** What its name says that its values are. */
   readonly meaning: Meaning;
@@ -78,7 +81,10 @@ function fieldOf(
         table.columns.map((each) => each.name),
       );
   const typeColumn = table.columns.find((each) => each.name === typeName);
-  const namesOwner = !typeColumn && rules.some((rule) => isDirect(rule) && rule.columns[0].name === name);
+  const reads = (rule: Rule): boolean => isDirect(rule) && rule.columns[0].name === name;
+  const namesOwner = rules.some(reads);
+  const isCalledTenant = isIdName(name) && search.ids[0]?.names.includes(nameOf(name)) === true;
+  const isUnread = isCalledTenant && !namesOwner && !typeColumn && content !== 'json' && content !== 'list';
   const named = content === 'json' ? NO_MEANING : naming.ofField(name, content, table);
   const isOwnersId = (placeholder: string): boolean =>
     namesOwner &&
@@ -90,9 +96,10 @@ function fieldOf(
     return [{ sought, needsLabel: sought.isCommon && !isNamed }];
   });
   // The inspector follows foreign keys, and the probes find the ids.
-  const meaning = hasForeignKey || namesOwner ? NO_MEANING : { ...named, ids: typeColumn ? named.ids : [] };
+  const meaning =
+    hasForeignKey || (namesOwner && !typeColumn) ? NO_MEANING : { ...named, ids: typeColumn ? named.ids : [] };
   const isKey = primaryKeyOf(table).includes(column);
-  return [{ column, content, isKey, namesOwner, probes, meaning, typeColumn }];
+  return [{ column, content, isKey, namesOwner, isUnread, probes, meaning, typeColumn }];
 }
 
 const isPresent =
@@ -118,6 +125,15 @@ export function isTenants(
     ? (t, bind) => `COALESCE(${generation.text(t, bind)}, '1') = ${bind(String(context.subject.generation))}`
     : undefined;
   return all(column.idType === 'text' ? haveValues([[column, own]]) : column.equals(own), haveValues(where), isCurrent);
+}
+
+/** Some column that no rule reads holds just the tenant's id. */
+export function holdsIdElsewhere({ search }: Scan, { fields }: TablePlan): Condition {
+  const [tenant] = search.ids;
+  const others = fields.filter(
+    ({ column: { idType }, namesOwner, isUnread }) => idType && idType !== 'integer' && !namesOwner && !isUnread,
+  );
+  return some(tenant && !tenant.isCommon ? others.map(({ column }) => column.equals(tenant.id)) : []);
 }
 
 /** Whether each row that fills the rule's columns in is some tenant's, or is reported in the table that it refers to. */
@@ -151,14 +167,14 @@ export function planOf(scan: Scan, table: Table, name: string): TablePlan {
   const json = fields.filter(({ content }) => content === 'json');
   const mayHoldAny = some([
     ...valued.map(({ column }) => isPresent(column)),
-    ...json.map(({ column }) => hasIdFields(searching, searching.text(column))),
+    ...json.map(({ column }) => hasIdFields(searching, searching.text(column), scan.naming.valueNames())),
     ...mentions(fields),
   ]);
   // In another tenant's row, only the key and the tenant columns matter.
   const needsJudging = some([
     not(some(rules.filter((rule) => isDecisive(scan.rules, rule)).map(isSomeones))),
     ...valued.filter(({ isKey }) => isKey).map(({ column }) => isPresent(column)),
-    ...mentions(fields.filter(({ isKey, namesOwner }) => isKey || namesOwner)),
+    ...mentions(fields.filter(({ isKey, namesOwner, isUnread }) => isKey || namesOwner || isUnread)),
   ]);
   const cells: Cells = new Map([
     ...ruleCells(searching, rules),

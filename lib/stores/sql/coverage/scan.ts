@@ -11,7 +11,7 @@ import { deniedFindings, nameFindings, ruleFindings, sightingFindings } from './
 import { type Inventory, inventoryOf, type Unit, unitKey } from './inventory.js';
 import { judge, type Page, tallyOf } from './judge.js';
 import { Naming } from './naming.js';
-import { isFilled, isTenants, planOf, type Scan } from './plan.js';
+import { holdsIdElsewhere, isFilled, isTenants, planOf, type Scan } from './plan.js';
 import { Rules } from './rules.js';
 import { siloFindings } from './silos.js';
 import { emptyTally, type Tally } from './tally.js';
@@ -45,7 +45,13 @@ async function readRange(
     isFilled(rule),
     rule.type === 'link' ? all(isFilled(rule), not(isSent)) : some([]),
   ]);
-  const [rows = 0, sent = 0, ...counts] = await countRows(query, unit.from, where, [all(), isSent, ...tests]);
+  const elsewhere = rules.some(({ type }) => type === 'tenant') ? holdsIdElsewhere(scan, plan) : some([]);
+  const [rows = 0, sent = 0, heldElsewhere, ...counts] = await countRows(query, unit.from, where, [
+    all(),
+    isSent,
+    elsewhere,
+    ...tests,
+  ]);
   const smaller = Math.floor((size * MAX_SENT_ROWS * 0.8) / sent);
   if (sent > MAX_SENT_ROWS && smaller > 0) return readRange(scan, unit, { at, size: smaller }, page);
 
@@ -56,6 +62,8 @@ async function readRange(
     const [own, filled, accounted] = counts.slice(3 * n);
     if (own && isErased) tally.own[rule.resource] = (tally.own[rule.resource] ?? 0) + own;
     if (filled && rules.some(({ where }) => where.length > 0)) tallyOf(tally, rule).isFilled = true;
+    if (own) tallyOf(tally, rule).hasOwn = true;
+    if (heldElsewhere && rule.type === 'tenant') tallyOf(tally, rule).isIdElsewhere = true;
     if (accounted) tallyOf(tally, rule).isBorneOut = true;
   }
   if (sent > 0) {

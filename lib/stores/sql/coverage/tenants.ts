@@ -19,7 +19,7 @@ function listsIds({ type, keeps, template }: Rule): boolean {
 }
 
 /** The rules of the tables that have one row for each tenant. */
-function tenantTables({ rules }: Scan): Rule[] {
+export function tenantTables({ rules }: Scan): Rule[] {
   const isUnique = (rule: Rule): boolean =>
     indexesOn(rule).some(({ unique, columns }) => unique && columns.length === 1);
   return rules.all.filter((rule) => listsIds(rule) && isUnique(rule));

@@ -21,7 +21,12 @@ export interface Probe {
   readonly needsLabel: boolean;
 }
 
-/** True of every text that `spansIn` finds the id in. */
+const lowered =
+  (text: Expression): Expression =>
+  (t, bind) =>
+    `LOWER(${text(t, bind)})`;
+
+/** True of every text that `spanFinder` finds the id in. */
 export function mayHold(searching: Searching, text: Expression, { sought, needsLabel }: Probe): Condition {
   const id = sought.id.toLowerCase();
   const stems = sought.names.map((name) => [...name.replace(/y$/, '')].join('[_-]?')).join('|');
@@ -57,8 +62,10 @@ export function spanFinder({ sought, needsLabel }: Probe): (text: string) => Spa
   return needsLabel ? (text) => find(text).filter((span) => isLabelled(text, span, sought.names)) : find;
 }
 
-export function hasIdFields(searching: Searching, text: Expression): Condition {
-  return searching.matches(text, '[Ii][Dd]s?":');
+/** True of every JSON text with an id field for one of the names. Their last letters keep the pattern short. */
+export function hasIdFields(searching: Searching, text: Expression, names: readonly string[]): Condition {
+  const endings = new Set(names.map((name) => [...name.replace(/y$/, '')].slice(-3).join('_?')));
+  return searching.matches(lowered(text), `(?:${[...endings].join('|')})(?:y|ies|e?s)?_?(?:uu|gu)?ids?":`);
 }
 
 /** The fields of a JSON text that are named like ids. */
