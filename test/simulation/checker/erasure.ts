@@ -32,7 +32,7 @@ export class ErasureChecker {
     const { now } = this.sim.time;
     for (const { before, after } of changes) {
       if (after?.pk === 'BRAKE') this.pausedAt = after.paused && (this.pausedAt ?? now);
-      if (after?.pk.startsWith('TENANT#')) {
+      if (after?.pk.startsWith('TENANT#') && after.sk === 'STATE') {
         const ref = after.pk.slice('TENANT#'.length);
         const heldAt = after.holds.length > 0 ? (this.tenants.get(ref)?.heldAt ?? now) : undefined;
         this.tenants.set(ref, { holds: after.holds, heldAt });
