@@ -22,7 +22,7 @@ import type { ResourceConfig } from '../lib/stores/kinds.js';
 import type { OpenSearchConfig } from '../lib/stores/opensearch/kind.js';
 import type { RedisConfig } from '../lib/stores/redis/kind.js';
 import type { S3Config } from '../lib/stores/s3/kind.js';
-import type { SqlConfig } from '../lib/stores/sql/kind.js';
+import type { SqlConfig } from '../lib/stores/sql/config.js';
 import { Alarms } from './internal/alarms/alarms.js';
 import { addApiAlarms } from './internal/alarms/api.js';
 import { addDeletionAlarms } from './internal/alarms/deletion.js';

@@ -1,5 +1,5 @@
 import { Fault } from '../../core/errors.js';
-import { sameDatabase } from '../sql/kind.js';
+import { sameDatabase } from '../sql/config.js';
 import { changedMeanwhile, type ForeignKey, type Hook, keyEnd, type Schema, type Table } from '../sql/schema.js';
 import { type Bind, columnOf, type Query, quoted } from '../sql/sql.js';
 import type { Context } from '../sql/ways.js';

@@ -1,5 +1,6 @@
 import type { Kind } from '../kind.js';
-import { type SqlConfig, sqlKind } from '../sql/kind.js';
+import type { SqlConfig } from '../sql/config.js';
+import { sqlKind } from '../sql/kind.js';
 
 export type PostgresConfig = SqlConfig<'postgres'>;
 

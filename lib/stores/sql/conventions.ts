@@ -1,5 +1,5 @@
 import { linkIn } from '../shared/template.js';
-import { templateOf, waysOf } from './kind.js';
+import { templateOf, waysOf } from './config.js';
 import type { Layout } from './layout.js';
 import { isNamedFor, isSameName, namesTenantAnywhere } from './names.js';
 import { type Column, isUnique, keyColumnOf, keyEnd, type Reference, type Table } from './schema.js';

@@ -6,8 +6,8 @@ import { readSecret } from '../shared/secret.js';
 import { secretOf } from '../shared/secret-grant.js';
 import type { StoreContext } from '../store.js';
 import { addressAmong, type DatabaseAddress } from './address.js';
+import { type SqlConfig, sameDatabase } from './config.js';
 import type { Connection, Dialect, Login } from './dialect.js';
-import { type SqlConfig, sameDatabase } from './kind.js';
 import type { Table } from './schema.js';
 import type { Query, Sql } from './sql.js';
 

@@ -1,8 +1,8 @@
 import type { Fault } from '../../core/errors.js';
 import type { Access } from '../kind.js';
 import type { StoreContext } from '../store.js';
+import type { SqlConfig } from './config.js';
 import type { Searching } from './coverage/searching.js';
-import type { SqlConfig } from './kind.js';
 import type { List } from './members.js';
 import type { Cells, RowId, Rows, RowsRead } from './rows.js';
 import type { Column, ForeignKey, KeyEnd, Reference, Schema, Table } from './schema.js';

@@ -1,8 +1,8 @@
 import { tokenFinder } from '../coverage/tokens.js';
 import { anyTenantPattern, written } from '../shared/template.js';
 import type { Drift } from '../store.js';
+import type { SqlWay } from './config.js';
 import { impliedReferences, tenantColumnsOf } from './conventions.js';
-import type { SqlWay } from './kind.js';
 import type { Layout } from './layout.js';
 import { countOf } from './scan.js';
 import { overlap, type Table } from './schema.js';

@@ -1,9 +1,9 @@
 import type { Driver } from '../store.js';
+import type { SqlConfig } from './config.js';
 import { sqlCoverage } from './coverage/scan.js';
 import type { Dialect } from './dialect.js';
 import { sqlEraser } from './eraser.js';
 import { sqlInspector } from './inspector.js';
-import type { SqlConfig } from './kind.js';
 import { sqlLinkReader } from './link-reader.js';
 
 export function sqlDriver(dialect: Dialect): Driver<SqlConfig> {

@@ -1,8 +1,8 @@
 import { type Cursor, type Inspection, type Inspector, type Structure, Unverifiable } from '../store.js';
 import { blaming } from './blame.js';
+import { waysOf } from './config.js';
 import { type Dialect, PAGE_ROWS } from './dialect.js';
 import { driftOf } from './drift.js';
-import { waysOf } from './kind.js';
 import { holdersAt, listOf } from './members.js';
 import {
   requireDated,

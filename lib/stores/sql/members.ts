@@ -1,6 +1,6 @@
 import { aroundLink, linkIn, render } from '../shared/template.js';
 import { Unverifiable } from '../store.js';
-import { templateOf } from './kind.js';
+import { templateOf } from './config.js';
 import type { Layout } from './layout.js';
 import { isIndexed } from './lookups.js';
 import type { Session } from './owners.js';

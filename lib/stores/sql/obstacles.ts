@@ -1,7 +1,7 @@
 import { withStoreNames } from '../../core/store-names.js';
 import { Unverifiable } from '../store.js';
+import { outlives } from './config.js';
 import { PAGE_ROWS } from './dialect.js';
-import { outlives } from './kind.js';
 import type { Layout } from './layout.js';
 import { holdsLargeObject } from './overwrite.js';
 import { isTenantsById, retainerOf, type Session, type Verdict } from './owners.js';

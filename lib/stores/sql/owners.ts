@@ -1,5 +1,5 @@
 import { areDisjoint } from '../shared/field-values.js';
-import { outlives, waysOf } from './kind.js';
+import { outlives, waysOf } from './config.js';
 import type { Layout } from './layout.js';
 import type { Lookup } from './lookups.js';
 import { type Claim, type Owner, ownerOf } from './ownership.js';

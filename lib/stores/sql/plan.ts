@@ -1,4 +1,4 @@
-import { outlives } from './kind.js';
+import { outlives } from './config.js';
 import type { Layout } from './layout.js';
 import { type ForeignKey, overlap } from './schema.js';
 import type { Silo } from './silos.js';

@@ -1,7 +1,7 @@
 import { Fault } from '../../core/errors.js';
 import { withStoreNames } from '../../core/store-names.js';
 import { Unverifiable } from '../store.js';
-import { outlives, waysOf } from './kind.js';
+import { outlives, waysOf } from './config.js';
 import type { Layout } from './layout.js';
 import { isNamedFor } from './names.js';
 import { assignmentsOf } from './overwrite.js';

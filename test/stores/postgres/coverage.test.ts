@@ -97,3 +97,9 @@ test('one stray row is found late in a large table, in bounded pages that start 
   expect(summary(await job.scan({ limit: 2000, onPage }))).toEqual(['id:it.body 1']);
   expect(Math.max(...reads)).toBeLessThan(2500);
 });
+
+test('the number of a partition is not taken for a tenant', async () => {
+  const definition = `CREATE TABLE tenants (tenant_id text) PARTITION BY HASH (tenant_id);
+    CREATE TABLE tenants_7 PARTITION OF tenants FOR VALUES WITH (MODULUS 8, REMAINDER 7); ${holding('n int', 1)}`;
+  expect(await findingsFor(definition, undefined, { id: '7', more: { tenants: { table: 'tenants' } } })).toEqual([]);
+});

@@ -94,3 +94,14 @@ test('a job blocks on folded ids, and erases them once value and member fold too
   const folded = { docs: { value: '{tenant|lower}' }, users: { ...MEMBER, member: '{tenant|upper}' } };
   expect(await app.fix(job, folded)).toBe('docs(org_other) users({ORG_OTHER})');
 });
+
+test('a job takes a common id out of a jsonb list, after it blocks on one that is nested', async () => {
+  const app = await product(
+    `CREATE TABLE users (tenant_ids jsonb); INSERT INTO users VALUES ('[17, 7]'), ('[70]'), ('[{"id": 7}]')`,
+    { users: MEMBER },
+  );
+  const job = await app.blocked('7');
+  expect(job.obstacles).toMatchObject([{ name: 'id:postgres:public.users.tenant_ids', count: 1 }]);
+  await app.db.sql(`DELETE FROM users WHERE tenant_ids @> '[{}]'`);
+  expect(await app.fix(job, {})).toBe('users([17]) users([70])');
+});

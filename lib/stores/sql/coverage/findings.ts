@@ -124,6 +124,12 @@ export async function ruleFindings(scan: Scan, query: Query, tally: Tally): Prom
   return findings;
 }
 
+/** Without its table's name, since `accounts_7` is the seventh partition of `accounts`. */
+function ownNameOf({ rules }: Scan, table: Table): string {
+  const parent = rules.of(table)[0]?.table.bareName ?? '';
+  return table.bareName.startsWith(`${parent}_`) ? table.bareName.slice(parent.length) : table.bareName;
+}
+
 /** The schemas and tables whose names hold one of the tenant's ids. */
 export async function nameFindings(
   scan: Scan,
@@ -136,7 +142,7 @@ export async function nameFindings(
   );
   const names = [
     ...schemas.map((name) => ({ noun: 'schema', name, own: name })),
-    ...tables.map(({ name, bareName }) => ({ noun: 'table', name, own: bareName })),
+    ...tables.map((table) => ({ noun: 'table', name: table.name, own: ownNameOf(scan, table) })),
   ];
   // A name often has underscores where an id has other punctuation.
   const spellings = scan.search.ids.flatMap((sought) =>

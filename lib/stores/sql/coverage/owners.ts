@@ -1,5 +1,5 @@
 import type { StoreContext } from '../../store.js';
-import type { SqlConfig } from '../kind.js';
+import type { SqlConfig } from '../config.js';
 import type { Column, Table } from '../schema.js';
 import { all, type Query } from '../sql.js';
 import { type Group, membersOf, readGroups, ruleCells, scopeCell, textCell, textCells } from './cells.js';

@@ -1,8 +1,8 @@
 import type { Search } from '../../coverage/coverage.js';
 import { nameOf } from '../../coverage/names.js';
 import type { StoreContext } from '../../store.js';
+import type { SqlConfig } from '../config.js';
 import type { Dialect } from '../dialect.js';
-import type { SqlConfig } from '../kind.js';
 import { typeColumnOf } from '../names.js';
 import type { Column, Table } from '../schema.js';
 import type { Structure } from '../silos.js';

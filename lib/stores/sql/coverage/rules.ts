@@ -1,7 +1,7 @@
 import type { Scalar } from '../../../core/json.js';
 import { anyTenantPattern, aroundLink, linkIn, parseTemplate, render } from '../../shared/template.js';
 import type { StoreContext } from '../../store.js';
-import { type SqlConfig, type SqlWay, templateOf, waysOf } from '../kind.js';
+import { type SqlConfig, type SqlWay, templateOf, waysOf } from '../config.js';
 import type { Column, Schema, Table } from '../schema.js';
 
 // The catalog's ways, restated for coverage without the code that the eraser selects rows with.

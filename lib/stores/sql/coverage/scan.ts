@@ -1,9 +1,9 @@
 import type { Json } from '../../../core/json.js';
 import type { Coverage, CoveragePage, CoverageReport, Search } from '../../coverage/coverage.js';
 import type { StoreContext } from '../../store.js';
+import type { SqlConfig } from '../config.js';
 import { Database } from '../database.js';
 import type { Dialect } from '../dialect.js';
-import type { SqlConfig } from '../kind.js';
 import { readStructure } from '../silos.js';
 import { all, not, type Query, some } from '../sql.js';
 import { countRows, readGroups } from './cells.js';

@@ -21,11 +21,6 @@ export interface Probe {
   readonly needsLabel: boolean;
 }
 
-const lowered =
-  (text: Expression): Expression =>
-  (t, bind) =>
-    `LOWER(${text(t, bind)})`;
-
 /** True of every text that `spanFinder` finds the id in. */
 export function mayHold(searching: Searching, text: Expression, { sought, needsLabel }: Probe): Condition {
   const id = sought.id.toLowerCase();
@@ -65,7 +60,7 @@ export function spanFinder({ sought, needsLabel }: Probe): (text: string) => Spa
 /** True of every JSON text with an id field for one of the names. Their last letters keep the pattern short. */
 export function hasIdFields(searching: Searching, text: Expression, names: readonly string[]): Condition {
   const endings = new Set(names.map((name) => [...name.replace(/y$/, '')].slice(-3).join('_?')));
-  return searching.matches(lowered(text), `(?:${[...endings].join('|')})(?:y|ies|e?s)?_?(?:uu|gu)?ids?":`);
+  return searching.matches(searching.lower(text), `(?:${[...endings].join('|')})(?:y|ies|e?s)?_?(?:uu|gu)?ids?":`);
 }
 
 /** The fields of a JSON text that are named like ids. */
