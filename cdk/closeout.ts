@@ -54,9 +54,11 @@ import {
   isInVpc,
   locate,
   type MysqlOptions,
+  type NamedOptions,
   type OpenSearchOptions,
   type PostgresOptions,
   type RedisOptions,
+  type StacksOptions,
   secretArns,
   type TableOptions,
   type TablesOptions,
@@ -253,6 +255,26 @@ export class Closeout extends Construct implements IConnectable {
   addUserPool(name: string, userPool: IUserPool, options: UserPoolOptions): void {
     const config: CognitoConfig = { ...options, kind: 'cognito', userPool: userPool.userPoolId };
     this.addResource(name, locate(name, config, userPool.env, Stack.of(this)));
+  }
+
+  /** Adds a tenant's secrets, by `prefix` or `name`. The certificate lists their recovery window. */
+  addSecrets(name: string, options: NamedOptions): void {
+    this.addResource(name, { ...options, kind: 'secrets' });
+  }
+
+  /** Adds a tenant's parameters in Parameter Store, by `prefix` or `name`. */
+  addParameters(name: string, options: NamedOptions): void {
+    this.addResource(name, { ...options, kind: 'parameters' });
+  }
+
+  /** Adds a tenant's log groups, by `prefix` or `name`. */
+  addLogGroups(name: string, options: NamedOptions): void {
+    this.addResource(name, { ...options, kind: 'log-groups' });
+  }
+
+  /** Adds the stack that each tenant has to itself, such as `tenant-{tenant}`. What it retains must be covered too. */
+  addStacks(name: string, options: StacksOptions): void {
+    this.addResource(name, { ...options, kind: 'stack' });
   }
 
   /** Adds a store that two functions of your own erase and verify. */

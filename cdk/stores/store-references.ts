@@ -11,6 +11,7 @@ import type { DynamoDbConfig } from '../../lib/stores/dynamodb/kind.js';
 import type { CommonConfig } from '../../lib/stores/kind.js';
 import type { LambdaConfig } from '../../lib/stores/lambda/kind.js';
 import type { MysqlConfig } from '../../lib/stores/mysql/kind.js';
+import type { NamedConfig } from '../../lib/stores/named/kind.js';
 import type { OpenSearchConfig } from '../../lib/stores/opensearch/kind.js';
 import type { PostgresConfig } from '../../lib/stores/postgres/kind.js';
 import type { RedisConfig } from '../../lib/stores/redis/kind.js';
@@ -34,6 +35,10 @@ type Options<Config, Given extends string> = Omit<Config, 'kind' | keyof Logins 
 export type TableOptions = Options<DynamoDbConfig, 'table'>;
 export type TablesOptions = Pick<DynamoDbConfig, 'table' | 'replicas' | Exclude<keyof CommonConfig, 'kind'>>;
 export type BucketOptions = Options<S3Config, 'bucket'>;
+export type NamedOptions = Options<NamedConfig, 'serviceRoleArn'>;
+
+export type StacksOptions = Options<NamedConfig, 'name' | 'prefix'> & { readonly name: string };
+
 export type UserPoolOptions = Options<CognitoConfig, 'userPool'>;
 export type BucketsOptions = Options<S3Config, 'prefix' | 'key'>;
 export type PostgresOptions = Options<PostgresConfig, never> & Logins;

@@ -56,6 +56,7 @@ export function storeContext(
     config,
     place,
     peers: Object.fromEntries(Object.entries(catalog.resources).filter(([, peer]) => peer.kind === config.kind)),
+    resources: catalog.resources,
     spared,
     permit,
     isErased,

@@ -12,7 +12,8 @@ export interface DeclaredKeys {
   readonly isPrefix: boolean;
 }
 
-const FORM = /^((?:s3|dynamodb|cognito|opensearch):[^:]+|redis:[^/]+:\d+\/\d+):(.+)$/s;
+const FORM =
+  /^((?:s3|dynamodb|cognito|opensearch):[^:]+|redis:[^/]+:\d+\/\d+|secrets|parameters|log-groups|stack):(.+)$/s;
 
 export function declaredKeysIn(match: string): DeclaredKeys | undefined {
   const [, store, key] = FORM.exec(match) ?? [];

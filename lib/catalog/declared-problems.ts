@@ -8,7 +8,7 @@ import { strayPlaceholders } from './placeholders.js';
 import { type CatalogProblem, quote } from './problems.js';
 
 const FORMS =
-  'postgres:SCHEMA.TABLE, mysql:DATABASE.TABLE, s3:BUCKET:KEY, dynamodb:TABLE:KEY, cognito:POOL:NAME, redis:HOST:PORT/DATABASE:KEY or opensearch:INDEX:VALUE';
+  'postgres:SCHEMA.TABLE, mysql:DATABASE.TABLE, s3:BUCKET:KEY, dynamodb:TABLE:KEY, cognito:POOL:NAME, redis:HOST:PORT/DATABASE:KEY, opensearch:INDEX:VALUE, or KIND:NAME for secrets, parameters, log-groups and stack';
 
 /** Whether the declared keys leave every resource something to erase, and can be kept from it. */
 function keysProblem(match: string, configs: ReadonlyMap<string, CommonConfig>): string | undefined {

@@ -26,7 +26,7 @@ export type CertifiedResource = {
 
 export type CertifiedException = {
   readonly name: string;
-  /** A catalog exception's kind, or `retain`, `ledger`, `attested`, `ignored-drift`, `links-collected-afresh`, `reopened`. */
+  /** A catalog exception's kind, or `retain`, `ledger`, `attested`, `ignored-drift`, `links-collected-afresh`, `reopened`, `recovery-window`. */
   readonly kind: string;
   /** Names of resources. */
   readonly covers: readonly string[];

@@ -6,6 +6,7 @@ import type { CommonConfig } from './kind.js';
 import { type KindName, kindNameOf } from './kinds.js';
 import { lambdaDriver } from './lambda/driver.js';
 import { mysqlDriver } from './mysql/driver.js';
+import { namedDriver } from './named/driver.js';
 import { openSearchDriver } from './opensearch/driver.js';
 import { postgresDriver } from './postgres/driver.js';
 import { redisDriver } from './redis/driver.js';
@@ -20,6 +21,10 @@ const DRIVERS: Readonly<Record<KindName, Driver<CommonConfig>>> = {
   s3: s3Driver,
   redis: redisDriver,
   cognito: cognitoDriver,
+  secrets: namedDriver,
+  parameters: namedDriver,
+  'log-groups': namedDriver,
+  stack: namedDriver,
   lambda: lambdaDriver,
 };
 

@@ -4,6 +4,7 @@ import { type DynamoDbConfig, dynamoDbKind } from './dynamodb/kind.js';
 import type { CommonConfig, Kind, Way } from './kind.js';
 import { type LambdaConfig, lambdaKind } from './lambda/kind.js';
 import { type MysqlConfig, mysqlKind } from './mysql/kind.js';
+import { type NamedConfig, namedKind } from './named/kind.js';
 import { type OpenSearchConfig, openSearchKind } from './opensearch/kind.js';
 import { type PostgresConfig, postgresKind } from './postgres/kind.js';
 import { type RedisConfig, redisKind } from './redis/kind.js';
@@ -17,6 +18,10 @@ export const KINDS = {
   s3: s3Kind,
   redis: redisKind,
   cognito: cognitoKind,
+  secrets: namedKind('secrets'),
+  parameters: namedKind('parameters'),
+  'log-groups': namedKind('log-groups'),
+  stack: namedKind('stack'),
   lambda: lambdaKind,
 } as const;
 
@@ -31,6 +36,7 @@ export type ResourceConfig =
   | S3Config
   | RedisConfig
   | CognitoConfig
+  | NamedConfig
   | LambdaConfig;
 
 /** A stored catalog may come from a release that had other kinds. */

@@ -66,8 +66,8 @@ export interface Eraser {
 }
 
 export type Inspection =
-  /** Looked from the cursor to the end, and saw nothing. */
-  | { readonly status: 'absent' }
+  /** Looked from the cursor to the end, and saw nothing. What has been deleted may be restorable for a time. */
+  | { readonly status: 'absent'; readonly recoverableUntil?: number }
   /** Saw `count` erasable items. A caller that wants the total carries on from `next`. */
   | { readonly status: 'present'; readonly count: number; readonly lastSeen?: string; readonly next?: Cursor }
   | { readonly status: 'unfinished'; readonly next: Cursor }
@@ -123,6 +123,8 @@ export interface StoreContext<Config extends CommonConfig> extends Pick<Runtime,
   readonly place: Place;
   /** All the catalog's resources of this kind, by name, this one included. */
   readonly peers: Readonly<Record<string, Config>>;
+  /** Those of every kind. */
+  readonly resources: Readonly<Record<string, CommonConfig>>;
   /** The resources whose data no other resource's eraser may take with it, by name. */
   readonly spared: readonly string[];
   readonly subject: Subject;

@@ -3,7 +3,8 @@ import type { JsonObject } from '../core/json.js';
 import type { Run } from './values/pages.js';
 
 export type Finding =
-  | { readonly status: 'absent' | 'present' }
+  | { readonly status: 'absent'; readonly recoverableUntil?: number }
+  | { readonly status: 'present' }
   | { readonly status: 'locked'; readonly count: number; readonly until?: number }
   | { readonly status: 'unverifiable'; readonly why: string };
 

@@ -52,7 +52,7 @@ export function conformance(name: string, createFixture: () => Promise<Fixture>)
       const { deleted, sizes } = await erase(store, 'acme', { limit: LIMIT });
       expect(deleted).toBe(COUNT);
       expect(Math.max(...sizes)).toBeLessThanOrEqual(LIMIT + 1);
-      expect(await inspect(store, 'acme')).toEqual({ status: 'absent' });
+      expect(await inspect(store, 'acme')).toMatchObject({ status: 'absent' });
       expect(await inspect(store, 'acme-test')).toEqual({ status: 'present', count: 2 });
 
       expect(await erase(store, 'acme')).toMatchObject({ deleted: 0, alreadyAbsent: 0 });

@@ -63,6 +63,7 @@ async function contextFor(
     config,
     place,
     peers: { ...peers, [overrides.name ?? 'it']: config },
+    resources: {},
     spared: [],
     discardSession: () => undefined,
     subject,

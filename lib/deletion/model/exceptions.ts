@@ -18,9 +18,11 @@ export type Exception = Omit<CertifiedException, 'until'> & {
   readonly watched: boolean;
 };
 
+const RECOVERY_WINDOW = 'recovery-window';
+
 /** An exception for backups, whose end the job has yet to see. */
 export function isOpenBackup({ kind, watched, state }: Exception): boolean {
-  return watched && state !== 'closed' && kind !== 'retain' && kind !== OBJECT_LOCK;
+  return watched && state !== 'closed' && !['retain', OBJECT_LOCK, RECOVERY_WINDOW].includes(kind);
 }
 
 function stateOf(ended: boolean, until: number, recheckedAt: number | undefined): Exception['state'] {
@@ -99,6 +101,18 @@ function catalogued(facts: Facts, name: string, exception: CommonException): Exc
   return [{ ...common, covers: covered.map(({ id }) => id), state: stateOf(ended, until, recheckedAt), until }];
 }
 
+/** It is listed until a re-check no longer finds anything that can be restored. */
+function recoveryWindows(facts: Facts): Exception[] {
+  return facts.catalog.targets.flatMap((target) => {
+    const { lastFinding } = evidenceOf(facts, target);
+    const until = lastFinding?.status === 'absent' ? lastFinding.recoverableUntil : undefined;
+    if (until === undefined) return [];
+    const because = 'AWS keeps what was deleted for a recovery window. Nothing can read it unless it is restored.';
+    const [name, covers] = [`${RECOVERY_WINDOW}:${target.id}`, [target.id]];
+    return { name, kind: RECOVERY_WINDOW, covers, state: 'open', until, because, watched: true };
+  });
+}
+
 function attestations({ attestations }: Job): Exception[] {
   return attestations.map(({ waives, name, approvedBy, statement }) => ({
     name,
@@ -163,6 +177,7 @@ export function exceptionsOf(facts: Facts): Exception[] {
   return [
     ...retentions(facts),
     ...Object.entries(facts.catalog.exceptions).flatMap(([name, exception]) => catalogued(facts, name, exception)),
+    ...recoveryWindows(facts),
     ...attestations(facts.job),
     ...ignoredDrift(facts),
     ...linksCollectedAfresh(facts),

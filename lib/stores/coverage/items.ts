@@ -72,6 +72,8 @@ export interface ItemSource {
   readonly noun: string;
   /** Its items need no declarations, as the names of an account's secrets do not. They are only searched. */
   readonly namesOnly?: true;
+  /** Its listing may show an item for minutes after it has gone, so it says nothing of what an erase has left. */
+  readonly mayLag?: true;
   /** For the certificate, such as `object bodies`. */
   readonly notSearched: readonly string[];
   /** Names the findings about such items, after `STORE:`. By default, the fixed start of the key does. */

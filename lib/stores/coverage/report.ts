@@ -123,8 +123,10 @@ export function reportOf(scan: Scan): CoverageReport {
   const isSampled = tally.askedCharacters > MAX_ASKED_CHARACTERS;
   return {
     findings: findingsOf(scan),
-    items: source.namesOnly ? tally.fitted : tally.items,
-    own: tally.own,
+    items: tally.items,
+    // No tenant may have a container of its own just now. A misspelt name shows in the search.
+    hasStructure: source.namesOnly,
+    own: source.mayLag ? {} : tally.own,
     unproven: Object.fromEntries(unproven),
     declared: tally.declared || undefined,
     notSearched: [

@@ -120,7 +120,6 @@ class Scanner {
     const { item, fits, standing, owners } = judged;
     const [example, shape] = [() => exampleOf(item), () => shapeOf(item)];
     tally.items++;
-    if (fits.length > 0) tally.fitted++;
     if (standing === 'declared') tally.declared++;
     for (const resource of owners) tally.own[resource] = (tally.own[resource] ?? 0) + 1;
     if (this.source.namesOnly || item.isNameOnly) return;

@@ -44,8 +44,6 @@ export type Affixes = {
 
 export type Tally = {
   items: number;
-  /** Those that some rule fits. */
-  fitted: number;
   declared: number;
   readonly own: Record<string, number>;
   groups: Group[];
@@ -72,7 +70,6 @@ export const MAX_ASKED_CHARACTERS = 30_000;
 export function emptyTally(): Tally {
   return {
     items: 0,
-    fitted: 0,
     declared: 0,
     own: {},
     groups: [],

@@ -19,7 +19,7 @@ export function ifWithheld<Result>(result: Result): (error: unknown) => Result {
   };
 }
 
-const CHANGES_DATA = /^(Admin(?!Get|List)|Delete|Abort|Update|BatchWrite)/;
+const CHANGES_DATA = /^(Admin(?!Get|List)|Delete|Remove|Abort|Update|BatchWrite)/;
 
 /** Has an SDK client wait for the permit before each attempt to change data, its own retries included. */
 export function requirePermit<Input extends object, Output extends object>(
