@@ -66,6 +66,7 @@ test.each([
   { index: 'docs-{tenant|lower}', field: undefined },
   { field: '_routing', value: '{tenant|upper}-{0..9}' },
   { member: '{tenant}' },
+  { index: 'logs-{tenant}-{2025..2035}.{01..12}', field: undefined },
   { index: '.hidden, docs-*, -docs-old' },
 ])('accepts %j', (fields) => {
   expect(refusalOf(fields)).toBeUndefined();

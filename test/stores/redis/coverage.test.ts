@@ -1,3 +1,5 @@
+import { randomUUID } from 'node:crypto';
+import { DynamoDB } from '@aws-sdk/client-dynamodb';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { startRedis, startRedisCluster } from '../../../cli/local/servers/redis.js';
 import { coverage } from '../harness.js';
@@ -117,6 +119,37 @@ describe('a whole job', () => {
     const [{ suggestion }] = await expectBlocks({ resources: { sessions: config } }, keys);
     await expectVerifies({ resources: { sessions: config, cache: suggestion } });
     expect(await keys()).toEqual(['cache:PREFIX:globex:1', 'session:globex:1']);
+  });
+
+  test("removes a link's values from a shared set, and the tenant from a shared user's set", async () => {
+    const { write, send, resource } = await cacheOf('standalone', []);
+    const [dynamo, table] = [new DynamoDB({}), randomUUID()];
+    await dynamo.createTable({
+      TableName: table,
+      BillingMode: 'PAY_PER_REQUEST',
+      KeySchema: [
+        { AttributeName: 'pk', KeyType: 'HASH' },
+        { AttributeName: 'userId', KeyType: 'RANGE' },
+      ],
+      AttributeDefinitions: ['pk', 'userId'].map((AttributeName) => ({ AttributeName, AttributeType: 'S' })),
+    });
+    for (const [tenant, users] of Object.entries({ acme: ['ann', 'joint'], globex: ['joint', 'gil'] })) {
+      for (const user of users) {
+        await dynamo.putItem({ TableName: table, Item: { pk: { S: `T#${tenant}` }, userId: { S: user } } });
+        await write('SADD', 'online', user);
+        await write('SADD', `orgs:${user}`, tenant);
+      }
+    }
+    await expectVerifies({
+      resources: {
+        users: { kind: 'dynamodb', table, partitionKey: 'T#{tenant}' },
+        online: resource({ key: 'online', member: '{users.userId}' }),
+        orgs: resource({ key: 'orgs:{users.userId}', member: '{tenant}' }),
+      },
+    });
+    const members = async (key) => (await send('SMEMBERS', key)).sort();
+    const left = await Promise.all(['online', 'orgs:ann', 'orgs:joint', 'orgs:gil'].map(members));
+    expect(left).toEqual([['gil', 'joint'], [], ['globex'], ['globex']]);
   });
 
   test('C1: blocks on keys with the id in lower case, and erases them under a fold', async () => {
