@@ -9,7 +9,7 @@ import { Client } from './client.js';
 import { faultOf } from './faults.js';
 import { Finder, ownValues, type SearchPosition } from './finder.js';
 import { removalOf } from './member.js';
-import type { PooledContext } from './peers.js';
+import { isPaired, type PooledContext } from './peers.js';
 import { Reader } from './reader.js';
 import type { Hit } from './search.js';
 
@@ -50,6 +50,8 @@ function statusOf(outcome: z.infer<typeof OUTCOME> | undefined): number {
 export function openSearchEraser(context: PooledContext): Eraser {
   const { clock, random } = context;
   const client = new Client(context, 'erase');
+  // If the last other member has left meanwhile, the document is now to be deleted, and must keep its owner.
+  const mustNotOrphan = isPaired(context);
   const finder = new Finder(new Reader(client, context), context);
 
   /** A conflict is the answer both for a document that has changed and for one that has gone. */
@@ -74,8 +76,9 @@ export function openSearchEraser(context: PooledContext): Eraser {
       if (attempt > 1) await clock.sleep(backoffMs(BACKOFF, attempt - 1, random), signal);
       const lines = pending.flatMap(({ _id, _routing, _seq_no, _primary_term, update }) => {
         const document = { _id, routing: _routing };
-        if (update) return [{ update: { ...document, retry_on_conflict: UPDATE_RETRIES } }, update];
-        return [{ delete: { ...document, if_seq_no: _seq_no, if_primary_term: _primary_term } }];
+        const version = { ...document, if_seq_no: _seq_no, if_primary_term: _primary_term };
+        if (!update) return [{ delete: version }];
+        return [{ update: mustNotOrphan ? version : { ...document, retry_on_conflict: UPDATE_RETRIES } }, update];
       });
       const reply = z.object({ items: ITEMS.length(pending.length) });
       const answer = await client

@@ -1,6 +1,6 @@
 import type { StoreContext } from '../store.js';
 import { endpointOf } from './endpoint.js';
-import { isPooled, type OpenSearchConfig, type PooledConfig } from './kind.js';
+import { isPooled, locatorOf, type OpenSearchConfig, type PooledConfig } from './kind.js';
 
 export type Context = StoreContext<OpenSearchConfig>;
 export type PooledContext = Context & { readonly config: PooledConfig };
@@ -17,4 +17,19 @@ export function poolsOnCluster(context: Context): [string, PooledConfig][] {
 /** Those that have an index for each tenant. */
 export function silosOnCluster(context: Context): [string, OpenSearchConfig][] {
   return peersOnCluster(context).filter(([, peer]) => !isPooled(peer));
+}
+
+/**
+ * Whether another resource differs from this one only by `member`. Of such a pair, one deletes the documents that list
+ * the tenant alone, and the other takes it out of the rest.
+ */
+export function isPaired(context: PooledContext): boolean {
+  const { config } = context;
+  return poolsOnCluster(context).some(
+    ([, peer]) =>
+      !peer.member !== !config.member &&
+      peer.index === config.index &&
+      peer.field === config.field &&
+      locatorOf(peer).template === locatorOf(config).template,
+  );
 }

@@ -4,7 +4,7 @@ import { conflictMessage, fitsSubject, type ItemShape, itemConflictFinder } from
 import { labelOf } from './indexes.js';
 import type { FieldAccess, Owner, Shape } from './layout.js';
 import { isMetadata } from './mapping.js';
-import type { PooledContext } from './peers.js';
+import { isPaired, type PooledContext } from './peers.js';
 import type { Found } from './reader.js';
 
 /** A document that may be the tenant's and cannot be erased has a reason, with its fix. */
@@ -34,10 +34,12 @@ export function readings({ hit, index }: Found, { field, sourcePath }: FieldAcce
 /** Which documents are one tenant's. The query only nominates them; each is then judged by what it holds. */
 export class Selection {
   private readonly context: PooledContext;
+  private readonly isPaired: boolean;
   private readonly conflictFinders = new WeakMap<Shape, (found: Found) => string | undefined>();
 
   constructor(context: PooledContext) {
     this.context = context;
+    this.isPaired = isPaired(context);
   }
 
   /** `terms` are the values of the field that are the tenant's. */
@@ -100,13 +102,15 @@ export class Selection {
     const some = (rest: string): Verdict => ({
       why: `Some of the tenant's documents in ${labelOf(index, config)} ${rest}, then resume.`,
     });
+    const isAlone = lists.length > 0 && lists.every((values) => values.every(isTenants));
+    if (this.isPaired && isAlone === Boolean(config.member)) return 'not-theirs';
     if (config.member) {
       if (!valuesAt(hit._source, index.shape.sourcePath ?? config.field).some(isTenants)) {
         return some(
           `list it in ${config.field} by copy_to, or in another spelling. Name the field that _source has, or correct them`,
         );
       }
-    } else if (lists.length === 0 || !lists.every((values) => values.every(isTenants))) {
+    } else if (!isAlone) {
       return some(
         `may also be another's: ${config.field} holds a second value, or another spelling. Add a resource with member, or take the tenant out of them`,
       );

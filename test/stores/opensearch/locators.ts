@@ -3,7 +3,8 @@ import { expect, test } from 'vitest';
 import { conformance } from '../conformance.js';
 import { erase, inspect, NEVER, withEraser } from '../harness.js';
 import { linkedTo } from '../linked.js';
-import { ABSENT, doc, expectBlocked, KEYWORD, unverifiable } from './fixture.js';
+import { expectVerifies } from '../whole-job.js';
+import { ABSENT, doc, expectBlocked, KEYWORD, PAIR, unverifiable } from './fixture.js';
 
 const under = (type, properties = {}) => ({
   mappings: { properties: { tenant_id: KEYWORD, members: { type, properties: { org: KEYWORD } }, ...properties } },
@@ -113,6 +114,22 @@ export function locatorTests(holding) {
       expect(await page.erase(NEVER)).toEqual({ deleted: 1, alreadyAbsent: 1 });
     });
     expect(await sources(store)).toEqual([{ tenant_id: ['a', 'b'] }]);
+  });
+
+  test("beside a resource with member, deletes what is the tenant's alone, and leaves no document without an owner", async () => {
+    const store = await holding([...PAIR, doc('shared', ['acme', 'a']), doc('both', ['acme', 'globex'])]);
+    const shares = { ...store, config: { ...store.config, member: '{tenant}' } };
+    const options = { peers: { docs: store.config } };
+    const race = async (eraser) => {
+      const page = await eraser.list(undefined, 10, NEVER);
+      expect(page.size).toBe(1);
+      await store.put('~docs-1', [doc('both', ['globex'])]);
+      expect(await page.erase(NEVER)).toMatchObject({ deleted: 0 });
+    };
+    await withEraser(shares, 'globex', race, options);
+
+    await expectVerifies({ resources: { shares: shares.config, docs: store.config } });
+    expect(await sources(store)).toEqual([['globex'], ['a'], 'acme-test'].map((tenant_id) => ({ tenant_id })));
   });
 
   test('takes a member out of an index that does not map the field, if another does', async () => {
