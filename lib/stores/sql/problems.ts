@@ -108,7 +108,7 @@ export function problems(config: SqlConfig, peers: Peers): ConfigProblem[] {
     ...formProblems(config),
     ...(anyOf ? anyOfProblems(config, anyOf, peers) : wayProblems(config, config, peers)),
   ];
-  if (config.table && !column && !through && !anyOf && !config.member) {
+  if (config.table && !column && !through && !anyOf && !config.member && !config.schema) {
     found.push({ field: 'table', message: `needs column, through or anyOf, to say which rows are a tenant's` });
   }
   const message = generationField && generationProblem(config, generationField);
