@@ -5,7 +5,7 @@ const layers = [
   ['lib/lease', 'lib/tenants', 'lib/pause', 'lib/evidence', 'lib/stores', 'lib/backups'],
   ['lib/catalog', 'lib/settlement', 'lib/tasks'],
   ['lib/deletion'],
-  ['lib/api', 'lib/aws'],
+  ['lib/api', 'lib/aws', 'lib/discovery'],
   ['lambdas', 'cli', 'cdk'],
 ];
 

@@ -12,6 +12,7 @@ import { registerCertificate } from './commands/certificate.js';
 import { registerConsole } from './commands/console.js';
 import { registerDelete } from './commands/delete.js';
 import { registerDemo } from './commands/demo.js';
+import { registerDiscover } from './commands/discover.js';
 import { registerKeys } from './commands/keys.js';
 import { registerLease } from './commands/lease.js';
 import { registerLedger } from './commands/ledger.js';
@@ -41,6 +42,7 @@ const COMMANDS: readonly ((program: Command) => void)[] = [
   registerDemo,
   registerLocal,
   registerSmoke,
+  registerDiscover,
   registerValidate,
   registerPlan,
   registerDelete,
