@@ -1,4 +1,4 @@
-import type { List } from '../sql/members.js';
+import type { List } from '../sql/offers.js';
 import { columnOf, type Expression, quoted } from '../sql/sql.js';
 import { canHold, type PostgresColumn, postgresColumn } from './comparison.js';
 

@@ -1,4 +1,4 @@
-import type { Container, Silos } from '../sql/silos.js';
+import type { Container, Silos } from '../sql/offers.js';
 import { type Bind, type Query, quoted } from '../sql/sql.js';
 import { Unverifiable } from '../store.js';
 

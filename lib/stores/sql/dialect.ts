@@ -3,10 +3,9 @@ import type { Access } from '../kind.js';
 import type { StoreContext } from '../store.js';
 import type { SqlConfig } from './config.js';
 import type { Searching } from './coverage/searching.js';
-import type { List } from './members.js';
+import type { List, Silos } from './offers.js';
 import type { Cells, RowId, Rows, RowsRead } from './rows.js';
 import type { Column, ForeignKey, KeyEnd, Reference, Schema, Table } from './schema.js';
-import type { Silos } from './silos.js';
 import type { Condition, Expression, Query } from './sql.js';
 
 /** The most rows that one step of a scan returns. */

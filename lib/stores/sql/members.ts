@@ -3,25 +3,17 @@ import { Unverifiable } from '../store.js';
 import { templateOf } from './config.js';
 import type { Layout } from './layout.js';
 import { isIndexed } from './lookups.js';
+import type { List } from './offers.js';
 import type { Session } from './owners.js';
 import { NO_ROWS, type Rows } from './rows.js';
 import { requireWritable } from './safeguards.js';
 import { type Position, valuesAt } from './scan.js';
 import type { Column } from './schema.js';
-import { all, type Condition, type Expression } from './sql.js';
+import { all } from './sql.js';
 import type { Sweep } from './sweep.js';
 import { columnNamed, type Resource, scopeOf } from './ways.js';
 
 // Under `member`, a value leaves an array, and the row stays.
-
-/** How one array column is read and changed. Members are compared letter for letter. */
-export interface List {
-  /** Whether the server would write this id back as it is given. */
-  spells(id: string): boolean;
-  holdsAny(members: readonly string[]): Condition;
-  /** The array less every copy of those members, in its order. */
-  without(members: readonly string[]): Expression;
-}
 
 interface Holders {
   readonly rows: Rows;

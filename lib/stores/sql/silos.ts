@@ -4,36 +4,13 @@ import { anyTenantPattern, render } from '../shared/template.js';
 import { type Inspection, Unverifiable } from '../store.js';
 import { type SqlConfig, sameDatabase } from './config.js';
 import type { Dialect } from './dialect.js';
+import type { Container } from './offers.js';
 import type { Schema } from './schema.js';
 import type { Query } from './sql.js';
 import type { Sweep } from './sweep.js';
 import type { Context } from './ways.js';
 
 // A silo is a schema that holds one tenant's data, and is dropped whole. Its items are its tables, and itself.
-
-export interface Container {
-  readonly name: string;
-  /** Their names, without the schema's. */
-  readonly tables: readonly string[];
-  /** The server, or an extension, needs it. */
-  readonly isSystem: boolean;
-}
-
-/** What a dialect needs for a schema for each tenant. Names are compared letter for letter. */
-export interface Silos {
-  /** All of them, or only the one with a name. */
-  list(query: Query, name?: string): Promise<Container[]>;
-  /** What the server stores for a name that is too long, if it does not refuse one. */
-  truncated?(name: string): string;
-  /** Why dropping it would change something outside it, and the fix. It waits for no lock. */
-  dependants(query: Query, name: string): Promise<string | undefined>;
-  /** Why dropping it would leave some of its data behind, and the fix. */
-  keptElsewhere(query: Query, name: string): Promise<string | undefined>;
-  /** As many of its tables as one transaction can drop, and at most `limit`. */
-  nextTables(query: Query, name: string, limit: number): Promise<string[]>;
-  /** Drops those that exist, or with none the schema if it has no tables. Returns how many items went. */
-  drop(query: Query, name: string, tables: readonly string[]): Promise<number>;
-}
 
 export interface Silo {
   readonly name: string;
