@@ -40,7 +40,6 @@ function withMissed({ job, catalog }: RunFacts, results: readonly Seen[]): reado
     }),
   );
   return results.map(({ target, evidence }) =>
-    // safeguard: independent-search
     missed.has(target) && evidence.lastFinding?.status === 'absent'
       ? { target, evidence: { ...evidence, lastFinding: { status: 'present' } } }
       : { target, evidence },
