@@ -34,6 +34,10 @@ const RICH = {
       lake: s3('dt=*/t={tenant|upper}/', { bucket: 'lake' }),
       silo: { kind: 'dynamodb', table: 'orders-{tenant}' },
       active: { kind: 'redis', url: 'rediss://cache.example:6380/2', key: 'active', member: '{tenant}', ...secrets },
+      keys: { kind: 'secrets', prefix: 'tenants/{tenant}/' },
+      settings: { kind: 'parameters', name: '/tenants/{tenant}' },
+      logs: { kind: 'log-groups', prefix: '/tenants/{tenant}/' },
+      stack: { kind: 'stack', name: 'tenant-{tenant}', serviceRoleArn: role('stacks') },
       crm: { kind: 'lambda', function: 'erase', verifyFunction: 'look', aliases: ['x'], ratePerSecond: 5 },
     },
     {

@@ -29,6 +29,22 @@ const PLACES = {
     ),
   ],
   'cognito groups': [way('exact', (group) => ({ kind: 'cognito', userPool: 'us-east-1_pool', group }))],
+  ...Object.fromEntries(
+    ['secrets', 'parameters', 'log-groups'].map((kind) => [
+      `${kind} names`,
+      [
+        way('exact', (name) => ({ kind, name: `/app${name}` })),
+        way('prefix', (prefix) => ({ kind, prefix: `/app${prefix}` })),
+      ],
+    ]),
+  ),
+  'stack names': [
+    way(
+      'exact',
+      (name) => ({ kind: 'stack', name: `app${name}` }),
+      (text) => text.replaceAll('/', '-'),
+    ),
+  ],
   'dynamodb attributes': [undefined, 'byOrg'].map((index) =>
     byValue({ kind: 'dynamodb', table: 'app', attribute: 'org', index }),
   ),

@@ -95,6 +95,8 @@ it('a declared item that an attribute gives to the tenant blocks the job, and de
   expect([blocked.detail, (await left()).length]).toEqual([expect.stringContaining('noTenantData declares'), 4]);
 
   await world.actAndDrain(blocked.deletionJobId, 'cancel');
+  // A declared item that holds the id would block whatever the locator.
+  await client.send(new PutItemCommand({ TableName, Item: marshall({ pk: 'CONFIG#flags' }) }));
   world.deploy({ resources: { keyed: { ...table, partitionKey: 'T#{tenant}' } }, noTenantData });
   expect([(await world.close('acme')).state, await left()]).toEqual([
     'VERIFIED',
