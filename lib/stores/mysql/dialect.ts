@@ -8,6 +8,7 @@ import { closure } from './references.js';
 import { groups, select, step } from './scan.js';
 import { readSchema } from './schema.js';
 import { searching } from './searching.js';
+import { silos } from './silos.js';
 import { hold, write } from './write.js';
 
 const MAX_LAG_SECONDS = 30;
@@ -42,5 +43,5 @@ export const mysqlDialect: Dialect = {
   within: () => all(),
   isAnyOf: (text, values) => (alias, bind) => `(${text(alias, bind)}) IN (${bind(values)})`,
   ...{ connect, isConflict, readSchema, requireCurrent, keyText },
-  ...{ step, select, groups, closure, hold, write, searching },
+  ...{ step, select, groups, closure, hold, write, searching, silos },
 };

@@ -4,7 +4,7 @@ import { Unverifiable } from '../store.js';
 
 const DENIED = [1044, 1142, 1143, 1227, 1370];
 const DEADLOCKED = [1213, 1020];
-const REFERENCED = [1451, 1217];
+const REFERENCED = [1451, 1217, 3730];
 const MISFITS = [1264, 1265, 1292, 1366, 1406, 1525, 3140, 3141];
 
 const BY_NUMBER: readonly (readonly [readonly number[], ErrorClass, string])[] = [
@@ -18,18 +18,14 @@ const BY_NUMBER: readonly (readonly [readonly number[], ErrorClass, string])[] =
     'access-denied',
     'does not let this login connect. Check its host, its lock and tls',
   ],
-  [DENIED, 'access-denied', 'denied the login a privilege. The eraser needs SELECT, DELETE and UPDATE'],
+  [DENIED, 'access-denied', 'denied the login a privilege. The eraser needs DELETE and UPDATE, or DROP under schema'],
   [[1205], 'throttled', 'kept a row or table locked for another session'],
   [[1040, 1203, 1226], 'throttled', 'has no connection to spare'],
   [[1317, 1969, 3024], 'timeout', 'cancelled a slow statement. Index the tenant column and the linked columns'],
   [[1290, 1792, 1836], 'unavailable', 'is read-only. Unless it is failing over, point secret at the writer'],
   [DEADLOCKED, 'unavailable', 'rolled back a transaction that conflicted with another'],
   [[1047, 1049, 1053, 1054, 1114, 1146, 1176, 1412, 1927, 4031], 'unavailable', 'could not finish the request'],
-  [
-    REFERENCED,
-    'refused',
-    'kept a row that a table which this login cannot see refers to. Grant both logins SELECT on it',
-  ],
+  [REFERENCED, 'refused', 'kept what a table that this login cannot see refers to. Grant both logins SELECT on it'],
   [[1048, 1062, 1442, 1452, 1644, 3819, 4025], 'refused', 'refused the change in a constraint or a trigger'],
   [[1665], 'refused', 'cannot log this change as a statement. Set binlog_format to ROW or MIXED'],
 ];

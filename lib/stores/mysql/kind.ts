@@ -8,5 +8,6 @@ export const mysqlKind: Kind<MysqlConfig> = sqlKind({
   kind: 'mysql',
   container: 'database',
   exampleTable: 'app.Order',
+  offers: ['schema'],
   longestName: 129,
 });

@@ -18,7 +18,7 @@ export interface MysqlTable extends Table {
 /** A row of a view in information_schema, of which MySQL and MariaDB each have columns that the other lacks. */
 type Row = Readonly<Record<string, string | null | undefined>>;
 
-const REMOTE_ENGINES = ['FEDERATED', 'CONNECT', 'SPIDER'];
+export const REMOTE_ENGINES: readonly string[] = ['FEDERATED', 'CONNECT', 'SPIDER'];
 const NO_SUCH_TABLE = [1146, 1049];
 
 function nameIn(row: Row, schema = 'TABLE_SCHEMA', table = 'TABLE_NAME'): string {
@@ -77,14 +77,11 @@ export async function requireUnchanged(query: Query, tables: readonly Table[]): 
  * The server lists only what a login has a privilege on. It admits that a table is missing only to one that could
  * read any table there, whether by a role, a wildcard or a global grant.
  */
-async function requireWhole(query: Query, database: string): Promise<void> {
+export async function requireWhole(query: Query, database: string, otherwise: string): Promise<void> {
   await query(`SELECT 1 FROM ${quoted(database)}.closeout_no_such_table LIMIT 0`).catch((error: unknown) => {
     if (NO_SUCH_TABLE.includes(errorNumberOf(error))) return;
     if (!isDenied(error)) throw error;
-    throw new Fault(
-      'access-denied',
-      `The login cannot see every table of ${database}. Check that name, and grant both logins SELECT ON ${database}.*.`,
-    );
+    throw new Fault('access-denied', otherwise);
   });
 }
 
@@ -165,8 +162,11 @@ function foreignKeyFrom(parts: readonly Row[], parent: Table | undefined, child:
 /** The tables of the databases that the catalog names, and those elsewhere that refer to them. */
 export async function readSchema(query: Query, { config, peers }: Context): Promise<Schema> {
   const resources = [config, ...Object.values(peers).filter((peer) => sameDatabase(peer, config))];
-  const databases = [...new Set(resources.map(({ table = '' }) => table.slice(0, table.indexOf('.'))))];
-  for (const database of databases) await requireWhole(query, database);
+  const databases = [...new Set(resources.flatMap(({ table }) => table?.slice(0, table.indexOf('.')) ?? []))];
+  for (const database of databases) {
+    const fix = `Check that name, and grant both logins SELECT ON ${database}.*.`;
+    await requireWhole(query, database, `The login cannot see every table of ${database}. ${fix}`);
+  }
 
   const effects = await effectsOn(query, databases);
   const referring = [...effects.references.values()].flat();

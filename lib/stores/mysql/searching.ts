@@ -5,13 +5,13 @@ import { all, columnOf, type Expression, type Query } from '../sql/sql.js';
 import type { MysqlColumn } from './comparison.js';
 import { endOfRange } from './scan.js';
 import type { MysqlTable } from './schema.js';
+import { isSystemDatabase } from './silos.js';
 
 /** The most that one range reads, by the server's estimate. */
 const RANGE_BYTES = 16 * 2 ** 20;
 /** MySQL fails a statement whose pattern takes over a few milliseconds, and a session cannot raise that limit. */
 const LONGEST_MATCHED = 2000;
 const CHECKSUMS = 2 ** 32;
-const SYSTEM_DATABASES = ['information_schema', 'mysql', 'performance_schema', 'sys'];
 
 /** How far a table without a key has been read, and how many rows it had. */
 type Share = { readonly checksum: number; readonly total: number };
@@ -51,7 +51,7 @@ export const searching: Searching = {
   contentOf,
   async schemaNames(query) {
     const rows = await query<{ name: string }>('SELECT SCHEMA_NAME AS name FROM information_schema.SCHEMATA');
-    return rows.map(({ name }) => name).filter((name) => !SYSTEM_DATABASES.includes(name));
+    return rows.map(({ name }) => name).filter((name) => !isSystemDatabase(name));
   },
   text: ({ text }) => text,
   lower: (text) => (alias, bind) => `LOWER(${characters(text)(alias, bind)})`,

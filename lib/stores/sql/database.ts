@@ -57,6 +57,16 @@ export class Database {
     return this.transaction((connection) => connection.beginWrite(tables), signal, work, this.context.permit);
   }
 
+  /** For work whose last statement cannot be rolled back, so that the permit is not asked for after it. */
+  writeAtOnce<Result>(signal: AbortSignal, work: (query: Query) => Promise<Result>): Promise<Result> {
+    const { permit } = this.context;
+    return this.transaction(
+      (connection) => connection.beginWrite([]),
+      signal,
+      (query) => work(permit ? permitted(query, permit) : query),
+    );
+  }
+
   async close(): Promise<void> {
     this.idle.length = 0;
     await Promise.all([...this.connections].map((connection) => this.drop(connection)));

@@ -97,7 +97,7 @@ export function sqlKind<Name extends string>({
         .string()
         .max(longestName)
         .regex(
-          /^[^."][^.]*\.[^"].*$/,
+          /^[^."`][^.]*\.[^"`].*$/,
           `must be ${container}.table, in exact letter case and without quotes, as ${exampleTable}`,
         )
         .regex(/^[^*]*$/, 'has a *, which is no wildcard; give each table a resource of its own')

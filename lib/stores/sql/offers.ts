@@ -20,9 +20,12 @@ export interface Silos {
   dependants(query: Query, name: string): Promise<string | undefined>;
   /** Why dropping it would leave some of its data behind, and the fix. */
   keptElsewhere(query: Query, name: string): Promise<string | undefined>;
-  /** As many of its tables as one transaction can drop, and at most `limit`. */
-  nextTables(query: Query, name: string, limit: number): Promise<string[]>;
-  /** Drops those that exist, or with none the schema if it has no tables. Returns how many items went. */
+  /**
+   * As many of its tables as one transaction can drop, and at most `limit`. Without it, a schema goes whole, and no
+   * drop can be rolled back.
+   */
+  nextTables?(query: Query, name: string, limit: number): Promise<string[]>;
+  /** Drops those that exist, or with none the schema once `nextTables` has no more. Returns how many items went. */
   drop(query: Query, name: string, tables: readonly string[]): Promise<number>;
 }
 

@@ -91,7 +91,13 @@ export function siloSweep(dialect: Dialect, context: Context, silo: Silo): Sweep
     const { silos } = dialect;
     const container = await database.read(signal, (query) => droppable(dialect, query, context, silo));
     if (!container || !silos) return { size: 0, erase: async () => 0 };
-    const tables = await database.read(signal, (query) => silos.nextTables(query, container.name, limit));
+    const { nextTables } = silos;
+    if (!nextTables) {
+      const drop = async (query: Query): Promise<number> =>
+        (await droppable(dialect, query, context, silo)) ? silos.drop(query, container.name, []) : 0;
+      return { size: container.tables.length + 1, erase: (signal) => database.writeAtOnce(signal, drop) };
+    }
+    const tables = await database.read(signal, (query) => nextTables(query, container.name, limit));
     return {
       size: Math.max(1, tables.length),
       next: tables.length > 0 ? {} : undefined,

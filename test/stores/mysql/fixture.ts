@@ -39,11 +39,18 @@ export function useMysql(options?) {
     return async (text, values?) => Object((await client.query(text, values))[0]);
   }
 
+  const databases = async (sql) =>
+    (await sql('SHOW DATABASES'))
+      .map((row) => row.Database)
+      .filter((name) => !/^(mysql|sys)$|_schema$/.test(name))
+      .sort();
+
   return async function createDatabase(definition) {
     const name = randomUUID().slice(0, 8);
     const [eraser, reader] = [`eraser_${name}`, `reader_${name}`];
+    const dropped = (await databases(await connect(''))).map((each) => `DROP DATABASE "${each}";`);
     const sql =
-      await connect(`DROP DATABASE IF EXISTS elsewhere; DROP DATABASE IF EXISTS public; CREATE DATABASE public;
+      await connect(`SET foreign_key_checks = 0; ${dropped.join('')} SET foreign_key_checks = 1; CREATE DATABASE public;
       USE public; CREATE USER ${eraser} IDENTIFIED BY 'first', ${reader} IDENTIFIED BY 'first';
       GRANT SELECT, UPDATE, DELETE ON public.* TO ${eraser}; GRANT SELECT ON public.* TO ${reader}`);
     await sql(inMysql(definition));
@@ -71,6 +78,7 @@ export function useMysql(options?) {
     }
     return {
       ...{ kind: 'mysql', sql, eraser, reader, resource, server, connect, sessions },
+      databases: () => databases(sql),
       store: (table, fields?) => ({ config: resource(table, fields), aws: async () => AWS }),
       changeSecret: (role, fields) => secrets.putSecretValue({ SecretId: role, SecretString: secretOf(role, fields) }),
       async disconnect() {
