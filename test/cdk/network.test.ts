@@ -36,6 +36,12 @@ describe('stores in a VPC, added by reference', () => {
       });
       closeout.addPostgres('projects', instance, rows('public.projects'));
       closeout.addPostgres('tasks', instance, rows('public.tasks'));
+      const orders = { ...rows('shop.orders'), secret: new Secret(stack, 'ErasesOrders') };
+      closeout.addMysql(
+        'orders',
+        new DatabaseInstance(stack, 'Shop', { vpc, engine: DatabaseInstanceEngine.MYSQL }),
+        orders,
+      );
       closeout.addPostgres('silos', instance, { ...logins, schema: 'ws_{tenant}' });
       closeout.addPostgres('users', instance, { ...rows('public.users'), column: 'tenant_ids', member: '{tenant}' });
       const aurora = {
@@ -103,6 +109,7 @@ describe('stores in a VPC, added by reference', () => {
       '<SearchSecurityGroup> 443',
       '<ServerlessGroup> 6379',
       '<ShardedGroup> 7000',
+      '<ShopSecurityGroup> <Shop.Endpoint.Port>',
       '<SingleGroup> 6379',
     ]);
   });
@@ -115,6 +122,8 @@ describe('stores in a VPC, added by reference', () => {
       'projects.secret': '<Erases>',
       'projects.host': '<Db.Endpoint.Address>',
       'projects.port': '<Db.Endpoint.Port>',
+      'orders.secret': '<ErasesOrders>',
+      'orders.host': '<Shop.Endpoint.Address>',
       'events.host': '<Aurora.Endpoint.Address>',
       'search.url': 'https://<Search.DomainEndpoint>',
       'sessions.url': 'rediss://<Single.PrimaryEndPoint.Address>:<Single.PrimaryEndPoint.Port>',

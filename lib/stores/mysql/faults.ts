@@ -27,6 +27,7 @@ const BY_NUMBER: readonly (readonly [readonly number[], ErrorClass, string])[] =
   [[1047, 1049, 1053, 1054, 1114, 1146, 1176, 1412, 1927, 4031], 'unavailable', 'could not finish the request'],
   [REFERENCED, 'refused', 'kept what a table that this login cannot see refers to. Grant both logins SELECT on it'],
   [[1048, 1062, 1442, 1452, 1644, 3819, 4025], 'refused', 'refused the change in a constraint or a trigger'],
+  [[1153], 'refused', 'refused a long statement. Raise max_allowed_packet to 64 MB or more'],
   [[1665], 'refused', 'cannot log this change as a statement. Set binlog_format to ROW or MIXED'],
 ];
 

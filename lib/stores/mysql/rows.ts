@@ -11,7 +11,7 @@ export interface KeyedRow {
 type Values = Readonly<Record<string, string | null>>;
 
 export function keyOf({ table, id }: KeyedRow): string {
-  return `${table.oid}:${id.join(',')}`;
+  return `${table.oid}:${JSON.stringify(id)}`;
 }
 
 /** For a SELECT list. */

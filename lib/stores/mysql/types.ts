@@ -46,6 +46,7 @@ function numeric(spelling: RegExp, idType?: 'integer'): DataType {
 function characters({ type, charset, collation }: ColumnFacts): DataType {
   const repertoire = REPERTOIRES[charset ?? ''];
   const inHex = { read: asHex, literal: (hex: string) => `${hexLiteral(hex, charset ?? '')} COLLATE ${collation}` };
+  const key = charset === 'utf8mb4' ? { read: (column: string) => `CAST(${column} AS BINARY)`, literal } : inHex;
   return {
     idType: 'text',
     text: (column) => `CONVERT(${column} USING utf8mb4)`,
@@ -55,7 +56,7 @@ function characters({ type, charset, collation }: ColumnFacts): DataType {
       return isNative ? literal(text) : `CONVERT(${literal(text)} USING ${charset}) COLLATE ${collation}`;
     },
     // These two sort by their members' numbers.
-    key: type === 'enum' || type === 'set' ? numeric(INTEGER).key : inHex,
+    key: type === 'enum' || type === 'set' ? numeric(INTEGER).key : key,
   };
 }
 
