@@ -118,6 +118,12 @@ test('200 resources of every kind deploy, and tokens for ARNs, names, hosts and 
     (n) => ({ kind: 'redis', ...logins, url: `rediss://${host}:${port}`, prefix: `k${n}:{tenant}:` }),
     (n) => ({ kind: 'opensearch', url, auth: 'iam', domain: `domain-${n}`, index: `docs-${n}`, field: 'tenant_id' }),
     () => ({ kind: 'lambda', function: eraseCrm.functionArn, verifyFunction: readCrm.functionName }),
+    (n) => ({ kind: 'mysql', ...logins, table: `shop.t${n}`, column: 'tenant_id' }),
+    (n) => ({ kind: 'cognito', userPool: parameter(`P${n}`, `us-east-1_Pool${n}`), group: '{tenant}' }),
+    (n) => ({ kind: 'secrets', prefix: `service-${n}/{tenant}/` }),
+    (n) => ({ kind: 'parameters', prefix: `/service-${n}/{tenant}/` }),
+    (n) => ({ kind: 'log-groups', prefix: `/service-${n}/{tenant}/` }),
+    (n) => ({ kind: 'stack', name: `service-${n}-{tenant}` }),
   ];
   for (let n = 0; n < 200; n++) closeout.addResource(`r${n}`, kinds[n % kinds.length](n));
   for (const role of [closeout.eraserStoreRole, closeout.verifierStoreRole]) {

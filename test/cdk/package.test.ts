@@ -63,3 +63,14 @@ test('cdk-closeout/guard holds no zod and no store driver, and needs only two SD
   expect(found(/^\/\/ .*node_modules\/((?:@[^/]+\/)?[^/]+)/gm)).toEqual(['@aws-sdk/util-dynamodb']);
   expect(found(/^\/\/ lib\/(\w+)/gm)).toEqual(['core', 'table', 'tenants']);
 });
+
+test.each([
+  ['api', []],
+  ['coordinator', ['EventBridge']],
+])("the %s function's bundle holds no store's client", (name, own) => {
+  const bundle = readFileSync(`dist/lambdas/${name}/index.js`, 'utf8').replaceAll('\n', '');
+  const services = [...bundle.matchAll(/serviceId\?\?"([^"]+)"/g)].map(([, service]) => service);
+  // The SDK's own search for credentials brings the last four.
+  const shared = ['DynamoDB', 'KMS', 'Lambda', 'SQS', 'SSO', 'SSO OIDC', 'STS', 'Signin'];
+  expect(new Set(services)).toEqual(new Set([...shared, ...own]));
+});
