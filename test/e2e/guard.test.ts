@@ -1,33 +1,20 @@
-import { cpSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
 import { DynamoDBClient, ScanCommand } from '@aws-sdk/client-dynamodb';
 import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import { ListObjectsV2Command, S3Client } from '@aws-sdk/client-s3';
 import { beforeAll, expect, test } from 'vitest';
-import { apiAs, asRole, cdkDeploy, NO_WAITS } from '../cdk/cdk-deploy.js';
-import { scratch } from '../cdk/synth.js';
+import { apiAs, asRole, deployExample, NO_WAITS } from '../cdk/cdk-deploy.js';
 import { aws, endpoint, outcomeOf } from './harness.js';
 
 let outputs;
 let support;
 
 beforeAll(async () => {
-  const project = join(scratch, 'saas');
-  cpSync('examples/saas', project, { recursive: true, filter: (path) => !/node_modules|cdk\.out/.test(path) });
-  for (const name of ['cdk-closeout', '@aws-sdk', 'aws-cdk-lib', 'constructs', 'esbuild', 'tsx', '.bin/esbuild']) {
-    const link = join(project, 'node_modules', name);
-    mkdirSync(dirname(link), { recursive: true });
-    symlinkSync(name === 'cdk-closeout' ? resolve('.') : resolve('node_modules', name), link);
-  }
-  writeFileSync(join(project, 'package-lock.json'), '{}');
-  writeFileSync(
-    join(project, 'local.ts'),
-    `import { App, Aspects } from 'aws-cdk-lib';
-     import { allowPlainHttp } from ${JSON.stringify(resolve('cdk/apps/plain-http.ts'))};
-     import { SaasStack } from './stack.js';
-     Aspects.of(new SaasStack(new App(), 'Saas', ${JSON.stringify(NO_WAITS)})).add(allowPlainHttp);`,
+  outputs = await deployExample(
+    endpoint,
+    'saas',
+    `import { SaasStack } from './stack.js';
+     new SaasStack(app, 'Saas', ${JSON.stringify(NO_WAITS)});`,
   );
-  outputs = await cdkDeploy(endpoint, 'node --import=tsx local.ts', project);
   support = apiAs(await asRole(endpoint, outputs.SupportRoleArn), outputs.ApiUrl);
 });
 
