@@ -78,6 +78,9 @@ function optionDescription(option: Option): string {
   return `${option.mandatory ? 'required: ' : ''}${new Help().optionDescription(option)}`;
 }
 
+/** Commander quotes an argument that it does not know, which may be a database's URL. */
+const withoutLogin = (text: string): string => text.replace(/(?<=:\/\/).*@|(?<=[?&]password=)[^&'\n]*/g, '***');
+
 export function createProgram(): Command {
   const program = new Command('closeout')
     .description(manifest.description)
@@ -86,7 +89,7 @@ export function createProgram(): Command {
     .addOption(new Option('--api <url>', "the deployment's API").env('CLOSEOUT_API'))
     .addHelpText('after', EXIT_CODES)
     .configureHelp({ showGlobalOptions: true, optionDescription })
-    .configureOutput({ outputError: (text, write) => write(text.split('\n').map(printable).join('\n')) })
+    .configureOutput({ outputError: (text, write) => write(withoutLogin(text).split('\n').map(printable).join('\n')) })
     .showHelpAfterError('Add --help to see how it is used.')
     .exitOverride();
   for (const register of COMMANDS) register(program);

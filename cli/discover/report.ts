@@ -18,6 +18,7 @@ function resultOf(catalog: string, { open }: Draft): object {
 
 export function showDraft(output: Output, draft: Draft): void {
   const text = catalogText(draft);
+  if (draft.resources.length > 0) parseCatalog(text, 'the draft');
   output.result(resultOf(text, draft), text.trimEnd().split('\n'));
   if (!output.json) output.note(`Drafted ${summary(draft)}. Review them, then run closeout validate.`);
 }

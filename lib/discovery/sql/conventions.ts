@@ -1,0 +1,121 @@
+import { wordsOf } from '../../stores/coverage/names.js';
+import { parseTemplate } from '../../stores/shared/template.js';
+import { isNamedFor } from '../../stores/sql/names.js';
+import type { Table } from '../../stores/sql/schema.js';
+
+// What names say in Rails, Django, Laravel, Prisma and Go applications.
+
+const anyOf = (words: string): RegExp => new RegExp(`(?:^| )(?:${words.replaceAll(' ', '|')})(?= |$)`);
+
+const POINTER = anyOf(
+  'last latest current default active selected preferred previous recent featured pinned favou?rite primary home ' +
+    'original origin copied cloned forked merged referrer referring ' +
+    '(?:last|current|default|active|original)(?:team|org|user|workspace|project|account|tenant)\\w*',
+);
+const ROLE = anyOf('parent child root source target from to related associated linked owner owning my');
+const ACTOR = anyOf('\\w*edby by creator inviter reviewer approver assignee editor modifier updater');
+const CREATOR = anyOf('created createdby creator uploaded uploadedby added');
+
+const spaced = (name: string): string => wordsOf(name).join(' ');
+
+/** As `last_org_id` does, it remembers something, and does not say whose the row is. */
+export const isPointer = (column: string): boolean => POINTER.test(spaced(column));
+
+/** As `updated_by` does, it says who did something to the row. */
+export const isActor = (column: string): boolean => ACTOR.test(spaced(column));
+
+export const isCreator = (column: string): boolean => CREATOR.test(spaced(column));
+
+export const isSecret = (column: string): boolean => /(password|secret|token|digest|hash)$/i.test(column);
+
+/** A catalog refuses a placeholder where it has no meaning. */
+export const isPlainText = (text: string): boolean => parseTemplate(text).every(({ type }) => type === 'literal');
+
+/** The same for both numbers of `status`, `cache` and `person`. */
+function stem(words: readonly string[]): string {
+  return words
+    .join('')
+    .replace(/people$/, 'person')
+    .replace(/(?:ie|y|e)$/, '')
+    .replace(/s$/, '');
+}
+
+export interface Named {
+  readonly table: Table;
+  /** A weak name fits other things too, as `stripe_account_id` fits `accounts`. */
+  readonly isStrong: boolean;
+}
+
+/** How many tables must start with a word for it to be an application's prefix, such as Django gives. */
+const MIN_PREFIXED = 3;
+
+export class TableNames {
+  private readonly root: Table;
+  /** By each ending of their names, with the words before it. */
+  private readonly endings = new Map<string, { table: Table; prefix: readonly string[] }[]>();
+  private readonly prefixes = new Map<string, number>();
+
+  constructor(tables: readonly Table[], root: Table) {
+    this.root = root;
+    for (const table of tables) {
+      const words = wordsOf(table.bareName);
+      if (words[1]) this.prefixes.set(words[0] ?? '', (this.prefixes.get(words[0] ?? '') ?? 0) + 1);
+      for (const n of words.keys()) {
+        const ending = stem(words.slice(n));
+        this.endings.set(ending, [...(this.endings.get(ending) ?? []), { table, prefix: words.slice(0, n) }]);
+      }
+    }
+  }
+
+  /** The tables that a column of `beside` may be named for, the likeliest first. */
+  forColumn(column: string, beside: Table): Named[] {
+    const words = wordsOf(column);
+    const named = words.flatMap((_, n) => {
+      const isQualified = words.slice(0, n).every((word) => ROLE.test(word) || POINTER.test(word));
+      const isKnown = isQualified || isActor(column);
+      return this.called(words.slice(n), beside).map((each) => ({ ...each, isStrong: each.isStrong && isKnown }));
+    });
+    const exact = named.filter(({ table }) => table.schema === beside.schema && isNamedFor(column, table.bareName));
+    const own = spaced(column) === 'parent' ? [{ table: beside, isStrong: true }] : [];
+    return [...exact.map(({ table }) => ({ table, isStrong: true })), ...named, ...own];
+  }
+
+  /** For a polymorphic type, such as `Billing::Invoice` or `App\Models\Invoice`. */
+  forType(type: string, beside: Table): Named[] {
+    const parts = type.split(/::|[.\\/]/);
+    return parts.flatMap((_, n) => this.called(wordsOf(parts.slice(n).join('_')), beside));
+  }
+
+  /** Those with this name, alone or after a prefix. Only one that stands out from the others is strong. */
+  called(words: readonly string[], beside: Table): Named[] {
+    const ranked = (this.endings.get(stem(words)) ?? []).map(({ table, prefix }) => ({
+      table,
+      rank: 2 * this.rankOf(prefix, table, beside) + Number(table.schema !== beside.schema),
+    }));
+    ranked.sort((a, b) => a.rank - b.rank);
+    const named = ranked.map(({ table, rank }, n) => ({
+      table,
+      isStrong: n === 0 && rank < 6 && rank !== ranked[1]?.rank,
+    }));
+    const isRoot = !named[0]?.isStrong && this.standsForRoot(words.join(''));
+    return isRoot ? [{ table: this.root, isStrong: true }, ...named] : named;
+  }
+
+  private rankOf(prefix: readonly string[], table: Table, beside: Table): number {
+    const [first] = prefix;
+    if (!first) return 0;
+    // `team_users` joins two things, and is neither.
+    const isJoin = table.columns.filter(({ name }) => [first, wordsOf(table.bareName).at(-1)].includes(spaced(name)));
+    if (isJoin.length > 1) return 3;
+    const words = wordsOf(beside.bareName);
+    if (table !== beside && prefix.every((word, n) => word === words[n])) return 1;
+    return prefix.length === 1 && (this.prefixes.get(first) ?? 0) >= MIN_PREFIXED ? 2 : 3;
+  }
+
+  /** As `tenant` does for any, and `org` for `organizations`. */
+  private standsForRoot(name: string): boolean {
+    return (
+      name === 'tenant' || (/^org(?:ani[sz]ation)?$/.test(name) && /(?:^| )org\w*$/.test(spaced(this.root.bareName)))
+    );
+  }
+}

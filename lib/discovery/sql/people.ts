@@ -1,0 +1,124 @@
+import { nameOf, wordsOf } from '../../stores/coverage/names.js';
+import type { Table } from '../../stores/sql/schema.js';
+import { isActor } from './conventions.js';
+import { agreementOf, type Ownership, type Placement, unionOf } from './ownership.js';
+import { claimsOf, pointersTo } from './pointed-at.js';
+import { columnName, isBelieved, isFirm, isRequired, mayOwn, type Reference, valueIn } from './reference.js';
+
+// Users are the one thing that tenants commonly share.
+
+const PERSON = /^(?:user|userprofile|person|people)$/;
+const JOINING = /^(?:to|has|role|join|access|link|map|mapping|relation|permission|association|assignment)$/;
+/** Below this share of the users that tenants refer to, memberships are not how users are found. */
+const MIN_MEMBERS = 0.75;
+
+/** The table that people sign in as. */
+export function usersTableOf(tables: readonly Table[], { references, root }: Ownership): Table | undefined {
+  const scored = tables.map((table) => {
+    const incoming = references.filter((each) => each.parent === table && isBelieved(each));
+    const asPerson = incoming.filter((each) => isActor(columnName(each)) || PERSON.test(nameOf(columnName(each))));
+    const has = (name: RegExp): boolean => table.columns.some((column) => name.test(column.name));
+    const isNamed = PERSON.test(nameOf(table.bareName)) || (has(/^e_?mail/i) && has(/password/i));
+    const endsLike = incoming.length > 0 && PERSON.test(wordsOf(table.bareName).at(-1) ?? '');
+    return { table, score: isNamed || endsLike || asPerson.length > 0 ? asPerson.length + incoming.length + 1 : 0 };
+  });
+  const [best] = scored.filter(({ table, score }) => score > 0 && table !== root).sort((a, b) => b.score - a.score);
+  return best?.table;
+}
+
+/** As `memberships`, `team_user` and `_OrgToUser` do, its row says that the user belongs to something. */
+function isMembership(pointer: Reference, ownership: Ownership): boolean {
+  const { child, parent } = pointer;
+  if (!mayOwn(pointer)) return false;
+  const words = wordsOf(child.bareName);
+  if (/(?:member|membership|seat|collaborator)$/.test(words.join(''))) return true;
+  const [group] = ownership.placed.get(child)?.parents ?? [];
+  const joined = [parent, group?.parent].flatMap((table) => wordsOf(table?.bareName ?? ''));
+  const known = [...joined, ...wordsOf(group ? columnName(group) : '')];
+  const isJoin = words.length > 1 && words.every((word) => known.includes(word) || JOINING.test(word));
+  return isJoin || child.columns.some(({ name }) => nameOf(name) === 'role');
+}
+
+function isDirect({ child }: Reference, { placed, root }: Ownership): boolean {
+  return placed.get(child)?.parents[0]?.parent === root;
+}
+
+/**
+ * The links that find a tenant's users. Someone who only edited its rows may be staff, so other columns than
+ * memberships are added only where the data shows that they are needed.
+ */
+export async function linksToUsers(users: Table, ownership: Ownership): Promise<Reference[]> {
+  const pointers = pointersTo(users, ownership).filter(({ child }) => !ownership.isPersonal(child));
+  const memberships = pointers.filter((each) => isMembership(each, ownership));
+  const direct = memberships.filter((each) => isDirect(each, ownership));
+  const owners = pointers.filter((each) => each.child === ownership.root && mayOwn(each));
+  const links = [...(direct.length > 0 ? direct : memberships), ...owners];
+
+  const claims = new Map<Reference, string[]>();
+  for (const pointer of pointers) claims.set(pointer, await claimsOf(pointer, ownership));
+  const userOf = (claim: string): number => Number.parseInt(claim, 10);
+  const referred = new Set([...claims.values()].flat().map(userOf));
+  const rank = (each: Reference): number => (memberships.includes(each) ? 0 : mayOwn(each) ? 1 : 2);
+  for (const pointer of pointers.sort((a, b) => rank(a) - rank(b))) {
+    const claimed = new Set(links.flatMap((link) => claims.get(link) ?? []));
+    const found = new Set([...claimed].map(userOf));
+    const added = claims.get(pointer)?.filter((claim) => !claimed.has(claim)) ?? [];
+    // Without a foreign key, only a link shows that another tenant still uses the user.
+    const protects = !pointer.foreignKey && added.some((claim) => found.has(userOf(claim)));
+    const isNeeded = rank(pointer) === 0 || memberships.length === 0 || found.size < referred.size * MIN_MEMBERS;
+    if (protects || (isNeeded && added.length > 0)) links.push(pointer);
+  }
+  return links;
+}
+
+/** Whether tenants' rows refer to users that this column gives to another. */
+async function isCrossed(column: Reference, ownership: Ownership): Promise<boolean> {
+  const rows = ownership.data.sample(column.child);
+  const own = await ownership.above(column, rows);
+  for (const pointer of ownership.to(column.child)) {
+    const used = (await ownership.below(pointer, rows)).map(unionOf);
+    const { compared, agreed } = agreementOf(own, used);
+    if (agreed < compared || used.some(({ size }) => size > 1)) return true;
+  }
+  return false;
+}
+
+/** Beside a table of memberships, a tenant column only says where the user signs in. */
+export async function placeUsers(users: Table, ownership: Ownership): Promise<Placement | undefined> {
+  const columns = ownership.from(users).filter((each) => mayOwn(each) && !each.type);
+  const column = columns.find((each) => each.parent === ownership.root) ?? columns.find(isRequired);
+  const hasMembers = ownership.to(users).some((each) => {
+    const [group] = ownership.placed.get(each.child)?.parents ?? [];
+    const isOfTenant =
+      group?.parent === column?.parent && ownership.from(each.child).every(({ parent }) => parent === group?.parent);
+    return isOfTenant && isMembership(each, ownership);
+  });
+  if (column && !hasMembers && (isRequired(column) || !(await isCrossed(column, ownership)))) {
+    return { parents: [column], pointers: [], isPersonal: true };
+  }
+  const pointers = await linksToUsers(users, ownership);
+  const evidence = 'a user who is also in another tenant stays';
+  return pointers.length > 0 ? { parents: [], pointers, isPersonal: true, evidence } : undefined;
+}
+
+/**
+ * Whether a reference to a tenant's row is only a note on a row that is a user's own, as in a session. It is not if one
+ * user has rows in several tenants, or if no user who is in several has any.
+ */
+export async function isUsersNote(reference: Reference, ownership: Ownership): Promise<boolean> {
+  const { data } = ownership;
+  if (isFirm(reference, data) || isRequired(reference) || ownership.isPersonal(reference.parent)) return false;
+  const rows = data.sample(reference.child);
+  const named = await ownership.above(reference, rows);
+  for (const user of ownership.from(reference.child)) {
+    if (!ownership.isPersonal(user.parent) || !mayOwn(user) || !isFirm(user, data)) continue;
+    const memberOf = await ownership.above(user, rows);
+    const spans = new Map<string | undefined, string[]>();
+    for (const [n, row] of rows.entries()) {
+      const id = valueIn(user, row);
+      if ((memberOf[n]?.size ?? 0) > 1 && named[n]?.size) spans.set(id, [...(spans.get(id) ?? []), ...named[n]]);
+    }
+    if (spans.size > 0 && [...spans.values()].every((tenants) => new Set(tenants).size === 1)) return true;
+  }
+  return false;
+}
