@@ -42,6 +42,21 @@ async function importFile(file: string, options: ImportOptions, command: Command
   showSent(output, file, ledger, await sendEntries(deps, ledger.entries), preview);
 }
 
+const FILE_FORMS = `
+A CSV file may be separated by commas, semicolons, tabs or |. Its header is in the first 50 lines, in any order and case.
+Titles, empty rows, repeated headers and columns named note, remark, comment, memo or description are skipped.
+
+Amounts are minor units: 1250, 1 250, 1,234,567, -500, 500- or (500).
+  1,234 or 1.234          needs --decimal-mark
+  12.50 or $5             needs --amounts, which applies to every row; major uses ISO 4217's decimals
+Dates need an offset: 2030-01-31 10:30+01, 31.01.2030 09:30 UTC or Jan 31, 2030 9:30 AM GMT.
+  2030-01-31              needs --time-zone, and is the start of that day; give the catalog's zone
+  01/02/2030              needs --date-order; two-digit years run from 1970 to 2069
+  47514.5 or 1896082200   needs --date-numbers
+
+--json gives {booked, duplicates, repeats, opened}. After a stop it has problems, and the ranges of lines that are
+inLedger, notBooked or unknown.`;
+
 export function registerLedger(program: Command): void {
   const choice = (flags: string, help: string, values: readonly string[]): Option =>
     new Option(flags, help).choices(values);
@@ -61,5 +76,6 @@ export function registerLedger(program: Command): void {
     .addOption(choice('--tenant-ids <format>', "the catalog's rule for tenant ids, for a dry run", TENANT_ID_FORMATS))
     .option('--as-written', 'take ids and long numbers that look as if a spreadsheet had changed them')
     .option('--ignore-other-columns', 'leave out columns and keys that are not fields of an entry')
+    .addHelpText('after', FILE_FORMS)
     .action(importFile);
 }

@@ -48,6 +48,17 @@ async function replaySince(command: Command, since: number, options: Options): P
   await runBatch(output, api, { action: 'replay', jobs, left, warning: WARNING }, options);
 }
 
+const SINCE_HELP = `
+It erases whatever is under the tenant's id, with no grace period, and withdraws the certificate until the job has
+earned a new one.
+
+--since starts a replay of each job that was last verified at that time or later, and does not wait. It exits with 4
+if it leaves any for you:
+  id-forgotten, retired   replay it alone, with --tenant and the same aliases as before
+  verifying               replay it once it is VERIFIED
+  came-back               it was blocked already, and this backup is not the cause
+--json gives {done, left: [{deletionJobId, code, detail}]}; a dry run has jobs in place of done.`;
+
 export function registerReplay(program: Command): void {
   program
     .command('replay')
@@ -63,6 +74,7 @@ export function registerReplay(program: Command): void {
     .addOption(aliasReuseOption())
     .addOption(waitOption())
     .addOption(dryRunOption())
+    .addHelpText('after', SINCE_HELP)
     .addOption(yesOption())
     .action(async (id: string | undefined, options: Options, command: Command) => {
       const { since, yes, dryRun } = options;

@@ -42,12 +42,21 @@ function warningOf({ account, region, stackName }: SmokeTarget, caller: string):
   ];
 }
 
+const HELP = `
+It uses the usual AWS credentials and Region. Run cdk bootstrap there first. You must be allowed to deploy and delete
+the stack, use its stores and their key, assume its role and invoke its API.
+
+It tries what an emulator cannot: a table under a customer managed key, sessions narrowed by dynamodb:LeadingKeys, a
+listing that starts at U+10FFFF, and a role that has only grantSubmit.
+
+It deletes the stack after a failure or Ctrl-C too. If it is killed, empty the bucket and delete the stack yourself.`;
+
 export function registerSmoke(program: Command): void {
   program
     .command('smoke')
     .description('deploy a small stack to your AWS account, close a made-up tenant, and delete the stack')
     .addOption(yesOption())
-    .addHelpText('after', '\nIt uses the usual AWS credentials and Region. Run cdk bootstrap there first.')
+    .addHelpText('after', HELP)
     .action(async ({ yes }: { yes?: true }, command: Command) => {
       const output = outputOf(command);
       requirePeers();

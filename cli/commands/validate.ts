@@ -82,11 +82,16 @@ function showProblems(output: Output, file: string, { problems, count: total }: 
   output.note([file, ' is ', styled('red', 'not valid'), `: ${count}.`]);
 }
 
+const JSON_HELP = `
+--json gives {valid: true, version, aliases, targets, links, noTenantData, warnings}, or
+{valid: false, problems: [{file, line, column, field, message}], problemCount}.`;
+
 export function registerValidate(program: Command): void {
   program
     .command('validate')
     .description('check a catalog, and show what it erases and in what order; needs no AWS account')
     .argument('<file>', 'the catalog, in YAML or JSON')
+    .addHelpText('after', JSON_HELP)
     .action((file: string, _options: unknown, command: Command) => {
       const output = outputOf(command);
       try {

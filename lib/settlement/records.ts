@@ -4,7 +4,14 @@ import type { Key, Query } from '../table/table.js';
 import type { Period } from './periods.js';
 import { bucketOf } from './shards.js';
 
-// Amounts are whole minor units as decimal strings. The head is in head.ts.
+// Amounts are whole minor units as decimal strings. The head is in head.ts. Code that writes to a ledger keeps these rules:
+// - A line commits only with a condition on the head's `sealedThrough`, round and state.
+// - Every commit of a run is fenced by the lease, and conditional on the head's version and, while closing, on the job.
+// - Whatever changes what is owed or resolves a payout saves `withVerdictReset(head)` in the same transaction.
+// - A statement's `net` is the sum of its account's lines in `lines`. Lines that no statement counts were skipped
+//   while the account was set aside, and a later `restored` line holds their sum.
+// - A `failed` or `returned` payout has exactly one `reversal` line, unless it is marked `afterClosure`.
+// - Whatever moves an amount between records keeps its `owedSince`, which decides whether a restore puts it in doubt.
 
 /** What `sealedPayee` opens to. */
 export type Payee = { readonly tenantId: string; readonly account: string };

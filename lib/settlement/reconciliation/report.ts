@@ -1,15 +1,15 @@
 import type { TenantRef } from '../../core/ports.js';
 
 export const DIFFERENCE_KINDS = [
-  'net',
-  'carry',
-  'balance',
-  'equation',
-  'uncounted',
-  'counted-twice',
-  'payout',
-  'reversal',
-  'unreadable',
+  'net', // The statement's net is not the sum of its lines.
+  'carry', // Its carry-in is not the previous carry-out.
+  'balance', // The stored balance is not the last carry-out.
+  'equation', // carryIn + net is not payout + carryOut, or the payout is negative.
+  'uncounted', // A line of a settled period is in no statement.
+  'counted-twice', // Two statements cover the same lines, or a line restores what was never skipped.
+  'payout', // A payout is missing, differs from its statement, or has none.
+  'reversal', // A failed payout lacks its one reversing line, or such a line has no payout.
+  'unreadable', // A record is malformed, or the head is missing.
 ] as const;
 
 export type DifferenceKind = (typeof DIFFERENCE_KINDS)[number];

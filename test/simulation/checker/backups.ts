@@ -22,7 +22,10 @@ export function backupLooks(job) {
 const attestationsOf = ({ record, vouchedFor }, waiver, name) =>
   record.attestations.filter((each) => each.waives === waiver && each.name === name && vouchedFor.has(name));
 
-/** P4, for backups. */
+/**
+ * P4, for backups. A certificate lists an exception for each backup that holds the tenant's erased rows, and it closes
+ * only when no such backup is left or a person has attested its end.
+ */
 export class BackupChecker {
   constructor(sim, jobs) {
     this.sim = sim;

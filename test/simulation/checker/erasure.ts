@@ -1,6 +1,10 @@
 import { EPOCH, MINUTE } from '../units.js';
 
-/** P5, and the brakes that keep a tenant's own data from being erased too soon. */
+/**
+ * P5. An erase removes only rows of the named tenant and generation. None lands in the grace period, within `retain`,
+ * after a cancel or outside the catalog, by both the job's version and the deployed one. None is sent from a restored
+ * table, or under a hold or pause that stood when its page was listed.
+ */
 export class ErasureChecker {
   /** By reference: the tenant's holds, and since when it has had any. */
   tenants = new Map();

@@ -12,7 +12,11 @@ const isAttested = ({ record, vouchedFor }, place, waivers) =>
       name === place && waivers.includes(waives) && vouchedFor.has(added ? `added:${name}` : name),
   );
 
-/** P4. */
+/**
+ * P4. VERIFIED commits with its certificate, after two looks a quiet period apart. Each `absent` matches a look, in its
+ * own round, at a store that truly held nothing of the tenant's; any other resource has a `retain` or an attestation.
+ * Unless it is retired, a job finishes only after its last re-check.
+ */
 export class EvidenceChecker {
   constructor(sim, jobs, links) {
     this.sim = sim;

@@ -13,7 +13,7 @@ import { SecretChecker } from './secrets.js';
 
 /**
  * Sees every commit, look, erase, payment and message at the true time that it happens. It reads records, but imports
- * nothing from lib/: its numbers are those of the docs. docs/testing.md states what it asserts.
+ * nothing from lib/: its numbers are those of the docs. Each of its parts states what it asserts.
  */
 export class Checker {
   constructor(sim) {

@@ -39,7 +39,10 @@ function waitEndsAt(job, deployed, skewMs) {
   return Math.max(roundAt + backoffMs, eraseAfter);
 }
 
-/** P3, and what the other checkers know of each job. */
+/**
+ * P3, and what the other checkers know of each job. An accepted job is stored until it has finished, and is either in
+ * the due index or stopped with a reason and a next action. Outside the catalog's planned waits it keeps moving.
+ */
 export class JobChecker {
   /** By a request's reference: whom the caller meant to close. */
   tickets = new Map();

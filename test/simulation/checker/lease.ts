@@ -12,7 +12,11 @@ function needsFence({ before, after }) {
   return after.pk.startsWith('PAYOUT#') && after.attempts !== before?.attempts;
 }
 
-/** P1. */
+/**
+ * P1. Each win raises the term by one. No fenced write commits after a later term was won, or under a paused, revoked
+ * or released lease. A commit applies at most once, and has applied if it was acknowledged. A leader is told to stop
+ * before its successor wins. Once faults end, a replica commits within 1.5 durations and 10 s.
+ */
 export class LeaseChecker {
   all = new Map();
   applied = new Set();

@@ -17,7 +17,12 @@ function neighboursSince(item, job) {
   return item.tenant !== job.tenant || item.generation > job.generation ? item.writtenAt : Number.POSITIVE_INFINITY;
 }
 
-/** P4 and P5 for the items that links find. It knows whose each one is, and none of a job's values. */
+/**
+ * P4 and P5 for the items that links find. It knows whose each one is, and none of a job's values. A test of sharing
+ * and an erase are not one transaction, so a shared item may go if it became shared after the round began, the job last
+ * resumed and the latest test was queued. An item may stay if it was written and lost its source within one round, was
+ * shared at an earlier certification, or had a value that the job could not know.
+ */
 export class LinkChecker {
   constructor(sim, jobs) {
     this.sim = sim;

@@ -7,7 +7,12 @@ const RESULTS = ['paid', 'failed', 'returned'];
 
 const withoutTtl = ({ ttl: _, ...record }) => JSON.stringify(record);
 
-/** P2. It keeps its own books, from the entries that were sent and the money that moved. */
+/**
+ * P2. It keeps its own books, from the entries that were sent and the money that moved. An entry is booked at most
+ * once, and has been if it was acknowledged. A statement agrees with those books and never changes. A payout is paid at
+ * most once, to its payee, and never both kept and reversed. Erasing starts only with nothing owed, and a restored
+ * table pays nothing.
+ */
 export class MoneyChecker {
   entries = new Map();
   accounts = new Map();

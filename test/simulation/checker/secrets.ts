@@ -7,7 +7,10 @@ function holdsSecret(value) {
   return false;
 }
 
-/** P6. */
+/**
+ * P6. No record, certificate, log line, metric, message, event or handler's error holds a raw id, key, account, linked
+ * value or credential. Every injected error quotes some.
+ */
 export class SecretChecker {
   constructor(sim) {
     this.sim = sim;
