@@ -23,7 +23,7 @@ export function noteId(
   key: string,
 ): void {
   const known = affixes[position];
-  if (known && !known.start && !known.end) return;
+  if (known && !known.start && !known.end && around === undefined) return;
   const own = affixesOf(id);
   const common = known ?? own;
   if (common.first !== id) common.isVaried = true;
@@ -36,7 +36,7 @@ export function noteId(
 /** Whether all that makes the id longer than the subject's starts or ends as every other id does. */
 export function isSuspect({ start, end, isVaried, longer, around }: Affixes): boolean {
   if (longer === undefined || around === undefined) return false;
-  if (!isVaried && !STRUCTURAL.test(start) && !STRUCTURAL.test(end)) return false;
   const at = longer.toLowerCase().indexOf(around.toLowerCase());
-  return (at === 0 || start !== '') && (at + around.length === longer.length || end !== '');
+  const extra = [...(at > 0 ? [start] : []), ...(at + around.length < longer.length ? [end] : [])];
+  return !extra.includes('') && (isVaried === true || extra.some((affix) => STRUCTURAL.test(affix)));
 }

@@ -69,16 +69,31 @@ function described({ source: { store, noun } }: Scan, group: Group): Pick<Suspic
   return { match: `id:${store}:${name}`, why };
 }
 
-function misread({ source: { store }, rules, tally }: Scan): Suspicion[] {
+function misread({ source: { store, namesOnly }, rules, tally }: Scan): Suspicion[] {
   return Object.entries(tally.affixes).flatMap(([position, affixes]) => {
-    const { resource } = rules[Number(position)] as Rule;
+    const { resource, tests } = rules[Number(position)] as Rule;
     const { longer = '', example = '' } = affixes;
-    if (tally.own[resource] || !isSuspect(affixes)) return [];
+    // With no fixed text, a locator reads every name in the account as a tenant's, so they have no affix in common.
+    const readsAll = namesOnly && longer !== '' && tests.every(({ template }) => /^\{[^{}]+\}$/.test(template));
+    if (tally.own[resource] || !(readsAll || isSuspect(affixes))) return [];
     return {
       match: `misread:${store}:${resource}`,
-      why: `${resource} finds nothing of the tenant's, and reads ${longer} as another tenant's id. Every id that it reads starts or ends in the same way, so its locator may lack that text, or a range such as {0..9}. Correct it. If that is another tenant, attest so.`,
+      why: `${resource} finds nothing of the tenant's, and reads ${longer} as another tenant's id. Its locator may lack the text around the id, or a range such as {0..9}. Correct it. If that is another tenant, attest so.`,
       examples: [cut(example)],
       unless: [{ tenants: [longer], besideSubject: true }],
+    };
+  });
+}
+
+/** A rule that has read some tenant's id is spelt right. */
+function nearlyMet({ source: { store, noun }, rules, tally }: Scan): Suspicion[] {
+  return Object.entries(tally.nearMisses).flatMap(([position, example]) => {
+    const { resource } = rules[Number(position)] as Rule;
+    if (tally.affixes[position]) return [];
+    return {
+      match: `misread:${store}:${resource}`,
+      why: `${resource} finds no ${noun} of any tenant, and one with a similar name holds the tenant's id. Correct its locator. If that is not the tenant's, attest so.`,
+      examples: [example],
     };
   });
 }
@@ -109,7 +124,7 @@ function findingsOf(scan: Scan): Suspicion[] {
       const { shape, count, examples, suggestion } = group;
       return { ...described(scan, group), shape, count, examples, suggestion, unless: doubtsOf(group) };
     }),
-    ...(search.hasErased ? [] : misread(scan)),
+    ...(search.hasErased ? [] : [...misread(scan), ...nearlyMet(scan)]),
   ];
 }
 

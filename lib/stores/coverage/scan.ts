@@ -6,6 +6,7 @@ import type { Coverage, Search } from './coverage.js';
 import { type Fit, fitterOf, keepsItem, textsOf } from './fits.js';
 import type { Item, ItemSource, Rule } from './items.js';
 import { confirmed } from './mentions.js';
+import { nearMissOf } from './near-misses.js';
 import { reportOf } from './report.js';
 import { type Hit, Searcher } from './search.js';
 import { exampleOf, linkedName, shapeNamer, shapeOf } from './shapes.js';
@@ -34,6 +35,7 @@ class Scanner {
   readonly search: Search;
   private readonly context: Context;
   private readonly fitters: readonly ((item: Item) => Fit | undefined)[];
+  private readonly nearMisses: readonly ((item: Item) => boolean)[];
   private readonly tested: readonly string[];
   private readonly searcher: Searcher;
   private readonly nameOf: (item: Item) => string;
@@ -45,6 +47,7 @@ class Scanner {
     this.context = context;
     this.search = search;
     this.fitters = rules.map((rule) => fitterOf(rule, context));
+    this.nearMisses = source.namesOnly ? rules.map((rule) => nearMissOf(rule, search.ids)) : [];
     this.tested = [...new Set(rules.flatMap(({ tests }) => tests.slice(0, 1).map(({ on }) => on)))];
     this.searcher = new Searcher(rules, context, search);
     this.nameOf = source.nameOf ?? shapeNamer(rules, context);
@@ -122,6 +125,9 @@ class Scanner {
     tally.items++;
     if (standing === 'declared') tally.declared++;
     for (const resource of owners) tally.own[resource] = (tally.own[resource] ?? 0) + 1;
+    for (const [position, isNearMiss] of this.nearMisses.entries()) {
+      if (standing === 'unaccounted' && isNearMiss(item)) tally.nearMisses[position] ??= example();
+    }
     if (this.source.namesOnly || item.isNameOnly) return;
     if (fits.some(({ rule }) => keepsItem(rule))) remember(tally.kept, this.nameOf(item), MAX_KEPT_SHAPES);
 

@@ -59,6 +59,7 @@ export type Tally = {
   /** By the position of a rule. */
   readonly affixes: Record<string, Affixes>;
   readonly unseen: Record<string, string[]>;
+  readonly nearMisses: Record<string, string>;
 };
 
 const MAX_GROUPS = 32;
@@ -79,6 +80,7 @@ export function emptyTally(): Tally {
     longerIds: [],
     affixes: {},
     unseen: {},
+    nearMisses: {},
   };
 }
 

@@ -26,6 +26,7 @@ async function scan(items, options = {}) {
     store: 's3:b',
     noun: 'object',
     notSearched: [],
+    namesOnly: options.namesOnly,
     rules: async () => rules,
     async page(from = 0) {
       const page = Array.from({ length: Math.min(limit, length - from) }, (_, n) => itemOf(at(from + n)));
@@ -108,6 +109,36 @@ describe('accounting', () => {
 
 test("does not doubt a locator that reads only one neighbour's longer id", async () => {
   expect(await namesIn(['t/acme-test/a', 't/acme-test/b'])).toEqual([]);
+  expect(await namesIn(['t/org_acme_eu/a'], { id: 'org_acme' })).toEqual([]);
+});
+
+test('doubts a bare placeholder that reads every name in an account', async () => {
+  const options = { namesOnly: true, rules: [rule('{tenant}', 'exact')] };
+  expect(await namesIn(['assets', 'files', 'vault-acme'], options)).toEqual(['misread:s3:b:it']);
+  expect(await namesIn(['acme', 'assets', 'acme-test'], options)).toEqual([]);
+  expect(await namesIn(['assets', 'vault-7'], { ...options, id: '7', tenantIds: 'integer' })).toEqual([
+    'misread:s3:b:it',
+  ]);
+});
+
+describe('names that hold a common id', () => {
+  const named = (template, match = 'exact') => ({ id: '7', namesOnly: true, rules: [rule(template, match)] });
+
+  test.each(['order-{tenant}', 'odrers-{tenant}', 'Orders_{tenant}', 'v1-orders-{tenant}', 'orders-{tenant}-data'])(
+    'block if %s nearly fits, and finds nobody',
+    async (template) => {
+      expect(await namesIn(['orders-7', 'orders-8'], named(template))).toEqual(['misread:s3:b:it']);
+    },
+  );
+
+  test('block under a prefix that nearly fits', async () => {
+    expect(await namesIn(['/shops/7/db/password'], named('/shop/{tenant}/', 'prefix'))).toEqual(['misread:s3:b:it']);
+  });
+
+  test('pass if they are unlike the locator, or if it finds another tenant', async () => {
+    expect(await namesIn(['logs-7', 'old-orders-7-days', 'order-8'], named('orders-{tenant}'))).toEqual([]);
+    expect(await namesIn(['orders-8', 'order-7'], named('orders-{tenant}'))).toEqual([]);
+  });
 });
 
 describe('the search', () => {
