@@ -1,13 +1,9 @@
 import { availableParallelism } from 'node:os';
-import { Command, InvalidArgumentError, Option } from 'commander';
+import { Command, Option } from 'commander';
+import { atLeast } from '../support/options.js';
 import { bundle, linkedSeedsFrom, seedsFrom, simulate } from './launch.js';
 import { SAFEGUARDS } from './safeguards.js';
 import { formatSummary } from './summary.js';
-
-const atLeast = (least) => (text) => {
-  if (/^\d{1,15}$/.test(text) && Number(text) >= least) return Number(text);
-  throw new InvalidArgumentError(`It must be a whole number from ${least}.`);
-};
 
 const { seeds, from, workers, seed, linked, without } = new Command('npm run simulate --')
   .description('Runs the lease, settlement and deletion on virtual time, under faults, and checks the promises.')

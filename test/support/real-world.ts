@@ -23,14 +23,8 @@ export async function createWideRole() {
   return Role.Arn;
 }
 
-/** A world on the emulator's DynamoDB, with the real drivers under real STS sessions. */
-export async function realWorld(catalog) {
-  const time = new SkippingTime();
-  const { table, tableName } = await createControlTable();
-  const world = new World({ ...catalog, time, table });
-  world.tableName = tableName;
-  const sessions = new StoreSessions(new STSClient({}));
-  const home = { ...world.runtime, sessions, roleArn: await createWideRole(), region: 'us-east-1' };
+export function useRealDrivers(world, sessions, roleArn) {
+  const home = { ...world.runtime, sessions, roleArn, region: 'us-east-1' };
   const context = (access, request) => storeContext({ ...home, access }, request);
   world.deps.openEraser = (request) => driverOf(request.target.config).eraser(context('erase', request));
   world.deps.openSignIn = (request) => driverOf(request.target.config).signIn(context('erase', request));
@@ -40,5 +34,14 @@ export async function realWorld(catalog) {
   world.deps.openLinkReader = (request) => driverOf(request.target.config).linkReader(context('inspect', request));
   world.deps.seeBackups = (request, signal) =>
     seeBackups(backupContext({ ...home, access: 'inspect' }, request), signal);
+}
+
+/** A world on the emulator's DynamoDB, with the real drivers under real STS sessions. */
+export async function realWorld(catalog) {
+  const time = new SkippingTime();
+  const { table, tableName } = await createControlTable();
+  const world = new World({ ...catalog, time, table });
+  world.tableName = tableName;
+  useRealDrivers(world, new StoreSessions(new STSClient({})), await createWideRole());
   return world;
 }
