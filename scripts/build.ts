@@ -29,7 +29,7 @@ const bundles: BuildOptions[] = [
   { ...ES_MODULE, entryPoints: { closeout: 'cli/main.ts' } },
   {
     ...ES_MODULE,
-    entryPoints: { app: 'cdk/apps/app.ts', 'local-app': 'cdk/apps/local-app.ts', 'smoke-app': 'cdk/apps/smoke-app.ts' },
+    entryPoints: { app: 'cdk/apps/app.ts', 'smoke-app': 'cdk/apps/smoke-app.ts' },
     external: CDK,
   },
   { ...LIBRARY, entryPoints: { index: 'cdk/index.ts' }, external: CDK },

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { App, Aspects, CfnOutput, type IAspect, Stack } from 'aws-cdk-lib';
+import { App, CfnOutput, Stack } from 'aws-cdk-lib';
 import { CatalogError } from '../../lib/catalog/problems.js';
 import { Closeout } from '../closeout.js';
 
@@ -25,9 +25,8 @@ export function addStack(app: App): Stack {
 }
 
 /** Synthesizes one stack that holds only Closeout, from the context values `catalog`, `stackName` and `restoredTable`. */
-export function runApp(aspects: readonly IAspect[] = []): void {
+export function runApp(): void {
   const app = new App({ autoSynth: false });
-  for (const aspect of aspects) Aspects.of(app).add(aspect);
   try {
     addStack(app);
     app.synth();

@@ -1,31 +1,35 @@
-import { readFile, writeFile } from 'node:fs/promises';
+import { writeFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { CloudFormationClient, paginateDescribeStacks } from '@aws-sdk/client-cloudformation';
 import { DeleteBucketPolicyCommand, S3Client } from '@aws-sdk/client-s3';
 import { CliError } from '../errors.js';
-import { EMULATOR_REGION } from '../loopback.js';
+import { EMULATOR_ACCOUNT } from '../loopback.js';
+import { API_OUTPUT, adaptStacks } from './adapt.js';
+import { type AppStack, DEFAULT_QUALIFIER, readJson, readStacks } from './assembly.js';
 import { emulatorClientConfig } from './clients.js';
 import { isolatedEnvironment } from './emulator.js';
+import { requireSupported } from './supported.js';
+import { type CdkApp, synthesize } from './synthesize.js';
 import { runTethered, scratchFolder } from './tethered.js';
 
-const ACCOUNT = '000000000000';
-const BOOTSTRAP_BUCKET = `cdk-hnb659fds-assets-${ACCOUNT}-${EMULATOR_REGION}`;
 const PEERS = { 'aws-cdk': 'aws-cdk/bin/cdk', 'aws-cdk-lib': 'aws-cdk-lib', constructs: 'constructs' };
 
 const locate = createRequire(import.meta.url).resolve;
 
-export interface Deployment {
-  readonly api: string;
-  readonly tableName: string;
-}
-
 export interface DeployOptions {
   readonly endpoint: string;
-  readonly catalogFile: string;
-  readonly stackName?: string;
   readonly report: (message: string) => void;
   readonly signal?: AbortSignal;
+}
+
+export interface Deployment {
+  readonly api: string;
+  /** Of the stack that holds Closeout. */
+  readonly region: string;
+  /** By stack, those that the app declares. */
+  readonly outputs: Readonly<Record<string, Readonly<Record<string, string>>>>;
 }
 
 /** The CDK is an optional peer, so that those who only want the lease do not install it. */
@@ -43,46 +47,84 @@ export function requirePeers(): void {
   }
 }
 
-/** Runs `cdk bootstrap` and `cdk deploy` against the emulator. A stack that is already there is updated. */
-export async function deploy({ endpoint, catalogFile, stackName, report, signal }: DeployOptions): Promise<Deployment> {
-  // The CDK runs here, where it finds no cdk.json, profile or cache of the user's, and leaves none behind.
-  const scratch = scratchFolder();
+/** The CDK runs in `scratch`, where it finds no cdk.json, profile or cache of the user's, and leaves none behind. */
+function cdk({ endpoint, signal }: DeployOptions, scratch: string, action: string, ...rest: string[]): Promise<void> {
   const env = {
-    ...isolatedEnvironment(endpoint, scratch.path),
+    ...isolatedEnvironment(endpoint, scratch),
     CDK_DISABLE_CLI_TELEMETRY: 'true',
     CDK_DISABLE_VERSION_CHECK: 'true',
     NO_COLOR: '1',
   };
-  const cdk = (action: string, ...options: string[]): Promise<void> => {
-    const command = [process.execPath, locate(PEERS['aws-cdk']), action, ...options, '--no-notices'];
-    return runTethered({ command, folder: scratch.path, env }, `cdk ${action} failed.`, signal);
-  };
-  const s3 = new S3Client(emulatorClientConfig(endpoint));
+  const command = [process.execPath, locate(PEERS['aws-cdk']), action, ...rest, '--no-notices'];
+  return runTethered({ command, folder: scratch, env }, `cdk ${action} failed.`, signal);
+}
 
+async function bootstrap({ region, qualifier }: AppStack, options: DeployOptions, scratch: string): Promise<void> {
+  const named = [`--qualifier=${qualifier}`, `--toolkit-stack-name=CDKToolkit-${qualifier}`];
+  const target = `aws://${EMULATOR_ACCOUNT}/${region}`;
+  await cdk(options, scratch, 'bootstrap', target, ...(qualifier === DEFAULT_QUALIFIER ? [] : named));
+  // That policy admits only TLS, and the emulator speaks plain HTTP.
+  const Bucket = `cdk-${qualifier}-assets-${EMULATOR_ACCOUNT}-${region}`;
+  const s3 = new S3Client({ ...emulatorClientConfig(options.endpoint), region });
+  await s3.send(new DeleteBucketPolicyCommand({ Bucket }), { abortSignal: options.signal }).finally(() => s3.destroy());
+}
+
+/** Every stack is searched, because Closeout may be in a nested one. */
+async function apiIdOf(client: CloudFormationClient, home: AppStack): Promise<string> {
+  for await (const { Stacks = [] } of paginateDescribeStacks({ client }, {})) {
+    for (const { OutputKey, OutputValue, Description } of Stacks.flatMap(({ Outputs = [] }) => Outputs)) {
+      if (OutputKey === API_OUTPUT && Description === home.name && OutputValue) return OutputValue;
+    }
+  }
+  throw new CliError(`${home.id} was deployed without Closeout's API. Check the conditions on its resources.`);
+}
+
+/** Synthesizes an app, adapts it to the emulator, and deploys the chosen stacks, or all. One that is there is updated. */
+export async function deployApp(app: CdkApp, chosen: readonly string[], options: DeployOptions): Promise<Deployment> {
+  const { endpoint, report, signal } = options;
+  const scratch = scratchFolder();
+  let client: CloudFormationClient | undefined;
   try {
+    report('Synthesizing the app');
+    const stacks = readStacks(await synthesize(app, { endpoint, scratch: scratch.path, signal }), chosen);
+    const home = adaptStacks(stacks);
+    client = new CloudFormationClient({ ...emulatorClientConfig(endpoint), region: home.region });
+    await requireSupported(client, stacks, signal);
+
     report('Running cdk bootstrap');
-    await cdk('bootstrap', `aws://${ACCOUNT}/${EMULATOR_REGION}`);
-    // That policy admits only TLS, and the emulator speaks plain HTTP.
-    await s3.send(new DeleteBucketPolicyCommand({ Bucket: BOOTSTRAP_BUCKET }), { abortSignal: signal });
+    const environments = new Map(stacks.map((stack) => [`${stack.region} ${stack.qualifier}`, stack]));
+    for (const stack of environments.values()) await bootstrap(stack, options, scratch.path);
 
     report('Running cdk deploy');
-    // The CDK hands --app to a shell, so the app's path goes into a file, where none of its characters is special.
-    const app = new URL('dist/local-app.js', pathToFileURL(locate('cdk-closeout/package.json')));
-    await writeFile(join(scratch.path, 'app.mjs'), `import ${JSON.stringify(app)};\n`);
-    await cdk(
-      'deploy',
-      '--app=node app.mjs',
-      `--context=catalog=${resolve(catalogFile)}`,
-      ...(stackName ? [`--context=stackName=${stackName}`] : []),
-      '--require-approval=never',
-      '--outputs-file=outputs.json',
-    );
-    const stacks = JSON.parse(await readFile(join(scratch.path, 'outputs.json'), 'utf8'));
-    const { ApiUrl, TableName } = Object.values(stacks)[0] as { ApiUrl: string; TableName: string };
-    return { api: pathStyleApi(endpoint, ApiUrl), tableName: TableName };
+    const flags = ['--app=cdk.out', '--require-approval=never', '--outputs-file=outputs.json'];
+    await cdk(options, scratch.path, 'deploy', ...stacks.map(({ id }) => id), ...flags);
+    const outputs = readJson<Record<string, Record<string, string>>>(join(scratch.path, 'outputs.json'));
+    delete outputs[home.name]?.[API_OUTPUT];
+    return { api: pathStyleApi(endpoint, await apiIdOf(client, home)), region: home.region, outputs };
   } finally {
-    s3.destroy();
+    client?.destroy();
     await scratch.remove();
+  }
+}
+
+/** Deploys the package's own app, which holds only Closeout. */
+export async function deploy({
+  catalogFile,
+  stackName = 'Closeout',
+  ...options
+}: DeployOptions & { readonly catalogFile: string; readonly stackName?: string }): Promise<
+  Deployment & { readonly tableName: string }
+> {
+  const folder = scratchFolder();
+  try {
+    // A shell runs the command, so the app's path goes into a file, where none of its characters is special.
+    const entry = new URL('dist/app.js', pathToFileURL(locate('cdk-closeout/package.json')));
+    await writeFile(join(folder.path, 'app.mjs'), `import ${JSON.stringify(entry)};\n`);
+    const app = { command: 'node app.mjs', folder: folder.path, context: { catalog: resolve(catalogFile), stackName } };
+    const deployment = await deployApp(app, [], options);
+    return { ...deployment, tableName: `${deployment.outputs[stackName]?.TableName}` };
+  } finally {
+    await folder.remove();
   }
 }
 

@@ -33,11 +33,15 @@ export function emulatorEnvironment(endpoint: string): Record<string, string> {
   };
 }
 
-/** A child's whole environment: of the user's it gets only the PATH, with this Node first. */
+export function pathWithThisNode(): string {
+  return [dirname(process.execPath), process.env.PATH].join(delimiter);
+}
+
+/** A child's whole environment: of the user's it gets only the PATH. */
 export function isolatedEnvironment(endpoint: string, home: string): Record<string, string> {
   return {
     ...emulatorEnvironment(endpoint),
-    PATH: [dirname(process.execPath), process.env.PATH].join(delimiter),
+    PATH: pathWithThisNode(),
     HOME: home,
     TMPDIR: home,
   };

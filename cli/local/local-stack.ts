@@ -1,6 +1,7 @@
 import { forgetUserAwsSettings } from './clients.js';
-import { type Deployment, deploy, requirePeers } from './deploy.js';
+import { type Deployment, deploy, deployApp, requirePeers } from './deploy.js';
 import { attachEmulator, startEmulator } from './emulator.js';
+import type { CdkApp } from './synthesize.js';
 
 export interface LocalStack extends Deployment {
   readonly endpoint: string;
@@ -8,17 +9,20 @@ export interface LocalStack extends Deployment {
   readonly signal: AbortSignal;
 }
 
-export interface LocalStackOptions {
-  readonly catalogFile: string;
+/** Closeout alone with a catalog, or the user's own app: the stacks that are named, or all. */
+export type LocalSource =
+  { readonly catalogFile: string } | { readonly app: CdkApp; readonly stacks: readonly string[] };
+
+export type LocalStackOptions = LocalSource & {
   /** An emulator to use instead of starting one. */
   readonly endpoint?: string;
   readonly report: (message: string) => void;
   readonly stop: AbortSignal;
-}
+};
 
 /** Deploys into an emulator, runs `use`, and stops whatever it started. */
 export async function withLocalStack<Result>(
-  { catalogFile, endpoint: given, report, stop }: LocalStackOptions,
+  { endpoint: given, report, stop, ...source }: LocalStackOptions,
   use: (stack: LocalStack) => Promise<Result>,
 ): Promise<Result> {
   requirePeers();
@@ -28,7 +32,10 @@ export async function withLocalStack<Result>(
   try {
     forgetUserAwsSettings(endpoint);
     report(`The emulator is at ${endpoint}`);
-    return await use({ ...(await deploy({ endpoint, catalogFile, report, signal })), endpoint, signal });
+    const options = { endpoint, report, signal };
+    const deployment =
+      'app' in source ? deployApp(source.app, source.stacks, options) : deploy({ ...source, ...options });
+    return await use({ ...(await deployment), endpoint, signal });
   } catch (error) {
     // A request that was cut short is only the symptom.
     throw signal.aborted ? signal.reason : error;

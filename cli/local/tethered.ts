@@ -36,8 +36,10 @@ export function scratchFolder(prefix: string = join(tmpdir(), 'closeout-')): Scr
 
 export interface Launch {
   readonly command: readonly string[];
-  /** Its working folder, where its output is kept too. */
+  /** Where its output is kept. */
   readonly folder: string;
+  /** By default it runs in `folder`. */
+  readonly cwd?: string;
   readonly env: NodeJS.ProcessEnv;
 }
 
@@ -50,12 +52,12 @@ export interface Tethered {
   stop(): Promise<void>;
 }
 
-export function startTethered({ command, folder, env }: Launch): Tethered {
+export function startTethered({ command, folder, cwd = folder, env }: Launch): Tethered {
   const logPath = join(folder, 'output.log');
   const log = openSync(logPath, 'w');
   // Detached, it leads a process group of its own, which holds its watcher and all that it starts.
   const child = spawn('/bin/sh', ['-c', KILL_GROUP_WHEN_PIPE_CLOSES, 'closeout', ...command], {
-    cwd: folder,
+    cwd,
     env,
     detached: true,
     stdio: ['ignore', log, log, 'pipe'],

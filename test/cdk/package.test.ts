@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { mkdtempSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { allowPlainHttp } from '../../cli/local/adapt.js';
 import { scratch } from './synth.js';
 
 const EXAMPLE = resolve('examples/closeout.example.yaml');
@@ -39,7 +40,7 @@ describe('the app', () => {
     }
     const toGuard = Object.keys(real.Resources).filter((id) => /::(Queue|Topic)$/.test(real.Resources[id].Type));
     expect(guarded.sort()).toEqual(toGuard.sort());
-    expect(runApp('local-app.js', { catalog: EXAMPLE }).template('Closeout')).toEqual(real);
+    expect(allowPlainHttp(template('Closeout'))).toEqual(real);
   });
 });
 

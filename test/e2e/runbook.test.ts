@@ -198,9 +198,16 @@ test('the stack is pointed at a restored control table, which waits, and then cl
   // A catalog that is newer than the copy.
   writeCatalog({ maxStartsPerHour: 21 });
   const context = { catalog: catalogFile, stackName: STACK, restoredTable: COPY };
-  const settings = { app: 'node app.mjs', requireApproval: 'never', notices: false, context };
+  const settings = { app: 'node --import=tsx app.mjs', requireApproval: 'never', notices: false, context };
   writeFileSync(join(scratch.path, 'cdk.json'), JSON.stringify(settings));
-  writeFileSync(join(scratch.path, 'app.mjs'), `import ${JSON.stringify(join(ROOT, 'dist', 'local-app.js'))};`);
+  writeFileSync(
+    join(scratch.path, 'app.mjs'),
+    `import { adaptStacks } from ${JSON.stringify(join(ROOT, 'cli/local/adapt.ts'))};
+     import { readStacks } from ${JSON.stringify(join(ROOT, 'cli/local/assembly.ts'))};
+     process.env.CDK_VALIDATION = 'false';
+     await import(${JSON.stringify(join(ROOT, 'dist/app.js'))});
+     adaptStacks(readStacks(process.env.CDK_OUTDIR));`,
+  );
   symlinkSync(join(ROOT, 'node_modules'), join(scratch.path, 'node_modules'));
   await shell.run('Restoring the control table 3');
 
