@@ -5,6 +5,7 @@ import type { Original } from '../../lib/backups/kind.js';
 import { EXCEPTION_KINDS } from '../../lib/backups/kinds.js';
 import { originalOf } from '../../lib/catalog/backups.js';
 import type { Catalog } from '../../lib/catalog/catalog.js';
+import { isDeclared } from '../../lib/catalog/declared.js';
 import { fitsAnyTenant } from '../../lib/stores/shared/key-shapes.js';
 import { regExpLiteral } from '../../lib/stores/shared/template.js';
 import { holdsNoTenantData } from '../no-tenant-data.js';
@@ -113,7 +114,10 @@ export class Coverage extends Construct {
   }
 
   private deletesStackOf(store: CfnResource): boolean {
-    const stacks = store.node.scopes.filter(Stack.isStack).filter(({ nested }) => !nested);
+    // A shared stack may be named like a tenant's, as tenant-pooled is. No job deletes one that is declared or holds Closeout.
+    const isShared = (stack: Stack): boolean =>
+      this.node.scopes.includes(stack) || isDeclared(this.catalog, `stack:${stack.stackName}`);
+    const stacks = store.node.scopes.filter(Stack.isStack).filter((stack) => !stack.nested && !isShared(stack));
     return this.stacks.some((name) => stacks.some(({ stackName }) => this.fits(name, stackName)));
   }
 

@@ -27,9 +27,13 @@ const keySchema = [{ attributeName: 'pk', keyType: 'HASH' }];
 const env = { account: '111111111111', region: 'us-east-1' };
 
 /** The paths that synth names. The catalog has the table `app` and the bucket `uploads`. */
-function uncovered(build, stack = newStack({ env })) {
+function uncovered(build, stack = newStack({ env }), noTenantData = []) {
   try {
-    synth({ catalog: { policy, resources } }, (closeout) => build(closeout, stack, stack.node.root), stack);
+    synth(
+      { catalog: { policy, resources, noTenantData } },
+      (closeout) => build(closeout, stack, stack.node.root),
+      stack,
+    );
     return [];
   } catch (error) {
     const paths = [...error.message.matchAll(/(\S+) is not in the catalog.*markNoTenantData/g)];
@@ -260,4 +264,16 @@ test("a tenant's own bucket passes by the template of its name, which narrows th
     new Bucket(stack, 'Logs', { bucketName: `logs-acme-${stack.account}` });
   });
   expect(found).toEqual(['Test/Logs']);
+});
+
+test("a store passes in a tenant's stack, but not in a shared stack that is named like one", () => {
+  const build = (closeout, home, app) => {
+    closeout.addStacks('silo', { name: 'tenant-{tenant}' });
+    const others = ['tenant-acme', 'tenant-pooled', 'other'].map((id) => new Stack(app, id, { env }));
+    for (const stack of [home, ...others]) new Table(stack, 'Orders', { partitionKey });
+  };
+  const found = uncovered(build, newStack({ env }, 'tenant-admin'), [
+    { match: 'stack:tenant-pooled', reason: 'Shared.' },
+  ]);
+  expect(found).toEqual(['other/Orders', 'tenant-admin/Orders', 'tenant-pooled/Orders']);
 });
