@@ -112,6 +112,8 @@ export interface Backups {
     | { readonly type: 'database'; readonly secret: string; readonly host?: string };
   /** What the service keeps and Closeout cannot list. A `declared` exception must cover it. */
   readonly unlisted?: { readonly what: string; readonly keptForMs?: number };
+  /** How long the service can restore what was deleted. That needs no declaration. */
+  readonly recoveryDays?: number;
 }
 
 /**

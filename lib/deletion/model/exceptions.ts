@@ -18,7 +18,7 @@ export type Exception = Omit<CertifiedException, 'until'> & {
   readonly watched: boolean;
 };
 
-const RECOVERY_WINDOW = 'recovery-window';
+export const RECOVERY_WINDOW = 'recovery-window';
 
 /** An exception for backups, whose end the job has yet to see. */
 export function isOpenBackup({ kind, watched, state }: Exception): boolean {

@@ -1,3 +1,4 @@
+import { backupsOf } from '../../catalog/backups.js';
 import type { Catalog } from '../../catalog/catalog.js';
 import { isoTime } from '../../core/clock.js';
 import { formatDuration } from '../../core/duration.js';
@@ -15,6 +16,7 @@ import { type Contradiction, recheckIfContradicted } from '../commands/recheck.j
 import { checkIds, type DeletionRequest } from '../commands/request.js';
 import { withCatalogLines } from '../findings/catalog-lines.js';
 import { eraseAfterFrom } from '../model/accept.js';
+import { RECOVERY_WINDOW } from '../model/exceptions.js';
 import type { Stop } from '../model/job.js';
 import { FOUND_NOWHERE, HELD, ledgerStop, PROTECTED, pauseStop } from '../model/stops.js';
 import { checkSpelling } from '../other-spellings.js';
@@ -52,7 +54,7 @@ export interface Plan {
   readonly blockers: readonly Blocker[];
 }
 
-function exceptionsIn({ resources, exceptions, settlement }: Catalog): Plan['exceptions'] {
+function exceptionsIn({ resources, targets, exceptions, settlement }: Catalog): Plan['exceptions'] {
   return [
     ...Object.entries(resources).flatMap(([name, { retain }]) =>
       retain ? { name, kind: 'retain', covers: [name], keptFor: retain.for, approvedBy: retain.approvedBy } : [],
@@ -64,6 +66,12 @@ function exceptionsIn({ resources, exceptions, settlement }: Catalog): Plan['exc
       keptFor,
       approvedBy,
     })),
+    ...targets.flatMap((target) => {
+      const days = backupsOf(target).recoveryDays;
+      return days
+        ? { name: `${RECOVERY_WINDOW}:${target.id}`, kind: RECOVERY_WINDOW, covers: [target.id], keptFor: `${days}d` }
+        : [];
+    }),
     ...(settlement
       ? [{ name: 'ledger', kind: 'ledger', covers: [], keptFor: formatDuration(settlement.retentionMs) }]
       : []),

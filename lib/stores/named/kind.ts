@@ -27,6 +27,9 @@ export interface NamedConfig extends CommonConfig {
   readonly serviceRoleArn?: string;
 }
 
+/** AWS's default, and its longest, so the same date holds for a secret that someone else has deleted. */
+export const RECOVERY_DAYS = 30;
+
 interface Family {
   readonly noun: string;
   /** The characters that a name may have, as a class of a regular expression. */
@@ -155,7 +158,7 @@ export function namedKind(kind: NamedKindName): Kind<NamedConfig> {
     places: ({ prefix, name, region, roleArn, verifyRoleArn }) => [
       { location: `${kind}://${prefix ? `${prefix}*` : name}`, region, roleArn, verifyRoleArn },
     ],
-    backups: () => ({ kinds: [] }),
+    backups: () => ({ kinds: [], ...(kind === 'secrets' && { recoveryDays: RECOVERY_DAYS }) }),
     statements,
     isolation: (config) =>
       linkIn(locatorOf(config).template)

@@ -7,10 +7,8 @@ import {
   SecretsManagerClient,
 } from '@aws-sdk/client-secrets-manager';
 import { DAY } from '../../core/duration.js';
+import { RECOVERY_DAYS } from './kind.js';
 import { type Context, ifNotFound, type Named, type Service } from './service.js';
-
-/** AWS's default, and its longest, so the same date holds for a secret that someone else has deleted. */
-const RECOVERY_DAYS = 30;
 
 export function secretsService({ aws, clock }: Context): Service {
   const client = new SecretsManagerClient({ ...aws });

@@ -82,13 +82,15 @@ describe('a stack for each tenant', () => {
 describe('secrets', () => {
   const namesIn = async (stem) => (await SERVICES.secrets.names()).filter((name) => name.startsWith(stem)).sort();
 
-  test('are certified with their recovery window, until a re-check sees them gone', async () => {
+  test('are planned and certified with their recovery window, until a re-check sees them gone', async () => {
     const [stem, id] = [unique(), unique()];
     for (const each of [id, `${id}-test`]) await SERVICES.secrets.create(`${stem}/${each}/key`);
     const resources = { keys: { kind: 'secrets', region, prefix: `${stem}/{tenant}/` } };
     const world = await realWorld({ resources, policy: { rechecks: [] } });
+    const plan = (await world.call('POST', '/v1/plans', { tenantId: id })).body;
     const { deletionJobId } = await world.close(id);
     const [window] = (await world.certificate(deletionJobId)).exceptions;
+    expect(plan.exceptions).toMatchObject([{ name: window.name, kind: window.kind, keptFor: '30d' }]);
     expect(window).toMatchObject({ kind: 'recovery-window', covers: ['keys'], state: 'open' });
     expect(Math.round((Date.parse(window.until) - world.now) / DAY)).toBe(30);
 
