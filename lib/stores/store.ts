@@ -76,10 +76,6 @@ export type Inspection =
   /** Could not look, or could not erase safely, until a person changes something. Says what, and the fix. */
   | { readonly status: 'unverifiable'; readonly why: string };
 
-export type Probe =
-  | { readonly status: 'proven' | 'unproven'; readonly why?: string }
-  | { readonly status: 'unfinished'; readonly next: Cursor };
-
 export type { Drift };
 
 /** What a store's own structure says of a resource, for every tenant. */
@@ -102,7 +98,6 @@ export interface Inspector {
   ): Promise<{ readonly count: number; readonly next?: Cursor }>;
   /** Uses no tenant's id. With it, `doctor` does not call `inspect`. */
   describe?(signal: AbortSignal, resource: string): Promise<Structure>;
-  probe?(cursor: Cursor | undefined, signal: AbortSignal, resource: string): Promise<Probe>;
   /** What the store's settings and structure show, such as a replica or a table. Called once for all the members. */
   drift(signal: AbortSignal): Promise<Drift[]>;
   close(): Promise<void>;

@@ -25,6 +25,7 @@ export function detailsOf({ suggestion, shape, count, examples }: FindingDetails
 export type DriftFinding = FindingDetails & {
   readonly match: string;
   readonly why: string;
+  readonly resource?: string;
   readonly uncatalogued?: true;
   readonly catalogNamesOnly?: true;
   readonly sealed?: true;
@@ -43,6 +44,8 @@ export type Searched = { readonly at: number } & (
       readonly ownerless?: number;
       /** By resource: the items that the search gave to the tenant. */
       readonly own: Readonly<Record<string, number>>;
+      /** By resource: why a field that it names may be misspelt. It quotes only the catalog. */
+      readonly misspelt?: Readonly<Record<string, string>>;
       readonly notSearched: readonly string[];
       /** The placeholders whose ids were too common to seek everywhere. */
       readonly onlyWhereNamed?: readonly string[];
@@ -51,7 +54,7 @@ export type Searched = { readonly at: number } & (
 
 /** What could make an eraser and a verifier agree wrongly. */
 export type BlindSpots = {
-  /** Why the name of the store, or of a field, may be misspelt. */
+  /** Why the name of the store may be misspelt. */
   readonly unproven?: string;
   readonly searched?: Searched;
   /** The reads of a search that is under way. */

@@ -85,12 +85,12 @@ class Sealer {
   private drift(finding: DriftFinding, target: string): DriftFinding {
     if (finding.sealed || finding.catalogNamesOnly) return finding;
     const { cipher, catalog, job } = this.context;
-    const { match, why, uncatalogued } = finding;
+    const { match, why, uncatalogued, resource } = finding;
     const id = findingId(cipher, match);
     const what = uncatalogued
       ? 'a table or key shape that is not in the catalog'
       : 'data that the catalog does not cover';
-    const summary = `The store of ${target} has ${what}.`;
+    const summary = `The store of ${resource ?? target} has ${what}.`;
     this.added[id] = { summary, text: unmarked(why), name: match, ...detailsOf(finding) };
     const kind = catalog.targets.find((each) => each.id === target)?.config.kind ?? 'store';
     return {
@@ -98,6 +98,7 @@ class Sealer {
       match: attested(job, 'drift', match) ? match : sealedName(kind, id),
       why: labelled(summary, id),
       uncatalogued,
+      resource,
       sealed: true,
       listedAs: catalog.policy.ignoreDrift.some((entry) => entry.match === match) ? digestOf(match) : undefined,
     };

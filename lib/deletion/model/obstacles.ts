@@ -82,14 +82,22 @@ function blindSpotsIn(
   catalog: Catalog,
   now: number,
 ): Obstacle[] {
-  const unproven = results
-    .filter(({ target, evidence }) => evidence.unproven && !attested(job, 'proof', target.id))
-    .map(({ target, evidence }) => obstacleAt(target, 'unproven', evidence.unproven as string));
+  // One target holds the findings of its whole store.
+  const atFault = ({ target: scanner }: Seen, resource: string | undefined): ScopedTarget =>
+    catalog.targets.find((each) => each.resource === resource && resource !== scanner.resource) ?? scanner;
+  const unproven = results.flatMap((seen) => {
+    const { unproven: why, searched } = seen.evidence;
+    const misspelt = Object.entries((searched && 'own' in searched && searched.misspelt) || {});
+    return [...(why ? [[seen.target.resource, why] as const] : []), ...misspelt].flatMap(([resource, detail]) => {
+      const target = atFault(seen, resource);
+      return attested(job, 'proof', target.id) ? [] : obstacleAt(target, 'unproven', detail);
+    });
+  });
   const drift = results.flatMap((seen) =>
     driftIn(seen, catalog, now)
       .filter((each) => ignoreReason(catalog, each, now) === undefined && !attested(job, 'drift', each.match))
       .map((finding) => ({
-        ...obstacleAt(seen.target, 'drift', finding.why, finding.match),
+        ...obstacleAt(atFault(seen, finding.resource), 'drift', finding.why, finding.match),
         uncatalogued: finding.uncatalogued,
         ...detailsOf(finding),
       })),

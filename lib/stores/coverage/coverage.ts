@@ -14,6 +14,8 @@ export type Drift = {
   readonly suggestion?: JsonObject;
   /** No resource covers it, and `noTenantData` could declare it by its `match`. */
   readonly uncatalogued?: true;
+  /** The one resource to correct, if there is one. */
+  readonly resource?: string;
   /** What its keys look like, such as `thumbs/{tenant}/*`. */
   readonly shape?: string;
   /** How many items or rows were seen. */
@@ -62,6 +64,9 @@ export type CoverageReport = {
   /** What the search leaves out, such as `object bodies`. The certificate quotes it, so it names nothing in the store. */
   readonly notSearched: readonly string[];
 };
+
+/** For `notSearched`. */
+export const BEYOND_A_SAMPLE = 'whose each linked item that mentions the tenant is, beyond a sample';
 
 /** `reads` is what the page cost, in the unit of `readsPerSecond`. */
 export type CoveragePage = { readonly reads: number } & (

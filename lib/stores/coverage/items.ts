@@ -40,6 +40,8 @@ export interface Rule {
   readonly member?: Omit<Test, 'match'>;
   /** Under `set`: whether the item has the values that it writes. The item stays. */
   isOverwritten?(item: Item): boolean;
+  /** Its `set` writes some value other than null, by which such an item is known long after. */
+  readonly leavesMark?: boolean;
   /** Fields that some item of the rule must have, or the name may be misspelt: those in `set`, and those that links read. */
   readonly expects?: readonly string[];
 }

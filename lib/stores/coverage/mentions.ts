@@ -32,10 +32,11 @@ function remembering(test: (name: string) => boolean): (name: string) => boolean
   };
 }
 
-function spelt({ id, placeholder }: SoughtId, text: string): string {
+/** The placeholder, with the fold that gives this spelling of its id. Undefined if none does. */
+export function spelt({ id, placeholder }: SoughtId, text: string): string | undefined {
   if (text === id) return placeholder;
   if (text === id.toLowerCase()) return placeholder.replace('}', '|lower}');
-  return text === id.toUpperCase() ? placeholder.replace('}', '|upper}') : placeholder;
+  return text === id.toUpperCase() ? placeholder.replace('}', '|upper}') : undefined;
 }
 
 /** Whether the segment before a span is named for it, as in `TENANT#7`, `org_id=7` and `{"orgId":7}`. */
@@ -59,7 +60,7 @@ export function idFinder(sought: SoughtId): (field: Field, found: Mention[]) => 
       const isWhole = text.length === id.length;
       if (isCommon && !(isWhole ? isNamed(on) : followsName(text, span, names))) continue;
       const seen = text.slice(span.start, span.end);
-      const [placeholder, namesOwner] = [spelt(sought, seen), isWhole && isOwners(on)];
+      const [placeholder, namesOwner] = [spelt(sought, seen) ?? sought.placeholder, isWhole && isOwners(on)];
       found.push({ on, text, span, placeholder, isRespelt: seen !== id, namesOwner });
     }
   };

@@ -1,5 +1,5 @@
 import { isSuspect } from './affixes.js';
-import type { CoverageReport, Doubt, Search, Suspicion } from './coverage.js';
+import { BEYOND_A_SAMPLE, type CoverageReport, type Doubt, type Search, type Suspicion } from './coverage.js';
 import type { ItemSource, Rule } from './items.js';
 import { cut, shapeOf } from './shapes.js';
 import { likelyId, suggestionFor } from './suggest.js';
@@ -78,6 +78,7 @@ function misread({ source: { store, namesOnly }, rules, tally }: Scan): Suspicio
     if (tally.own[resource] || !(readsAll || isSuspect(affixes))) return [];
     return {
       match: `misread:${store}:${resource}`,
+      resource,
       why: `${resource} finds nothing of the tenant's, and reads ${longer} as another tenant's id. Its locator may lack the text around the id, or a range such as {0..9}. Correct it. If that is another tenant, attest so.`,
       examples: [cut(example)],
       unless: [{ tenants: [longer], besideSubject: true }],
@@ -92,6 +93,7 @@ function nearlyMet({ source: { store, noun }, rules, tally }: Scan): Suspicion[]
     if (tally.affixes[position]) return [];
     return {
       match: `misread:${store}:${resource}`,
+      resource,
       why: `${resource} finds no ${noun} of any tenant, and one with a similar name holds the tenant's id. Correct its locator. If that is not the tenant's, attest so.`,
       examples: [example],
     };
@@ -144,9 +146,6 @@ export function reportOf(scan: Scan): CoverageReport {
     own: source.mayLag ? {} : tally.own,
     unproven: Object.fromEntries(unproven),
     declared: tally.declared || undefined,
-    notSearched: [
-      ...source.notSearched,
-      ...(isSampled ? ['whose each linked item that mentions the tenant is, beyond a sample'] : []),
-    ],
+    notSearched: [...source.notSearched, ...(isSampled ? [BEYOND_A_SAMPLE] : [])],
   };
 }

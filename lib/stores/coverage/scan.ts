@@ -131,7 +131,7 @@ class Scanner {
     if (this.source.namesOnly || item.isNameOnly) return;
     if (fits.some(({ rule }) => keepsItem(rule))) remember(tally.kept, this.nameOf(item), MAX_KEPT_SHAPES);
 
-    if (standing === 'unaccounted' && !this.searcher.mayHaveBeenChanged(judged)) {
+    if (standing === 'unaccounted' && !this.searcher.mayHaveBeenChanged(judged) && !this.searcher.isMarked(judged)) {
       count(tally, { type: standing, name: this.nameOf(item) }, example, () => ({
         shape: shape(),
         first: abridged(item),

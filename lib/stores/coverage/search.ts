@@ -44,7 +44,12 @@ export class Searcher {
 
   mayHaveBeenChanged({ item, standing }: Judged): boolean {
     if (!this.search.hasErased || standing !== 'unaccounted') return false;
-    return this.changing.some((rule) => rule.appliesTo?.(item) !== false && (rule.isOverwritten?.(item) ?? true));
+    return this.changing.some((rule) => mayHaveChanged(rule, item));
+  }
+
+  /** Any tenant's job has overwritten it, and may have cleared the field that found it. */
+  isMarked({ item }: Judged): boolean {
+    return this.changing.some((rule) => rule.leavesMark && mayHaveChanged(rule, item));
   }
 
   /** How the rules with `member` read each member of the item's sets. */
@@ -77,7 +82,7 @@ export class Searcher {
       // A locator has read this very text as the tenant's, and `set` or `member` deals with it.
       members.some(({ field: [on, text], reading }) => on === mention.on && text === mention.text && isOwn(reading));
 
-    const inKeys = item.isContinued ? [] : this.find(item.keys, true);
+    const inKeys = item.isContinued ? [] : this.mentionsInKeys(judged, members);
     const inFields = this.mentionsInFields(judged, members);
     const hits = [
       ...inKeys.filter((each) => !isExplained(each)).map((each) => toHit(each, true)),
@@ -89,12 +94,25 @@ export class Searcher {
   /** A locator may test an ordinary field, or read an id that is too common to be sought. */
   private twinIn(judged: Judged, twin: string): Hit[] {
     const { keys, fields = [] } = judged.item;
-    const { id, placeholder } = this.search.ids.find((each) => each.id.toLowerCase() === twin.toLowerCase()) ?? {};
+    const { id, placeholder, isCommon } =
+      this.search.ids.find((each) => each.id.toLowerCase() === twin.toLowerCase()) ?? {};
     const [on, text] = [...keys, ...fields].find(([, each]) => each.includes(twin)) ?? [];
-    // The same spelling is another tenant's alias, or this tenant's id beside another's alias.
-    if (id === twin || !placeholder || on === undefined || text === undefined) return [];
+    // In the same spelling, it is read by a locator for another of the tenant's ids. A number may be both.
+    if ((id === twin && isCommon) || !placeholder || on === undefined || text === undefined) return [];
     const span = { start: text.indexOf(twin), end: text.indexOf(twin) + twin.length };
-    return [{ judged, mention: { on, text, span, placeholder }, isTwin: true, unlessNeighbours: false }];
+    return [{ judged, mention: { on, text, span, placeholder }, isTwin: id !== twin, unlessNeighbours: false }];
+  }
+
+  /** An item that stays may have the id in a longer word, as in `bob@acme.com`. A key that it is all of places the item. */
+  private mentionsInKeys(judged: Judged, members: ReturnType<Searcher['membersOf']>): Mention[] {
+    const { item, standing } = judged;
+    const { hasErased } = this.search;
+    const changers = hasErased ? this.changing.filter((rule) => mayHaveChanged(rule, item)) : [];
+    // A `set` has cleared the field that found it, and until then any of its keys could hold the id.
+    if (standing === 'unaccounted' && changers.some(({ isOverwritten }) => isOverwritten)) return [];
+    const stays = changers.length > 0 || members.some(({ reading }) => hasErased || isOwn(reading));
+    const found = this.find(item.keys, true);
+    return stays ? found.filter(({ link, text, span }) => link || longerIdsAround(text, span).length === 0) : found;
   }
 
   private mentionsInFields(judged: Judged, members: ReturnType<Searcher['membersOf']>): Mention[] {
@@ -104,8 +122,8 @@ export class Searcher {
         members.map(({ field }) => field),
         false,
       );
-    if (standing === 'shared') return inSets();
-    if (standing === 'neighbour') return [...inSets(), ...this.find(fieldsOf(item), false).filter(namesOwner)];
+    if (standing === 'shared' || standing === 'neighbour')
+      return [...inSets(), ...this.find(fieldsOf(item), false).filter(namesOwner)];
     // An item that stays may keep the id outside its set. After an erase, nothing shows that the tenant was a member.
     const isSharedSet = fits.some(({ rule }) => rule.member && rule.tests.length > 0);
     // If an item that its key places has no such set, the set's name may be misspelt.
@@ -118,6 +136,8 @@ export class Searcher {
 }
 
 const fieldsOf = ({ fields = [] }: Item): readonly Field[] => fields;
+const mayHaveChanged = (rule: Rule, item: Item): boolean =>
+  rule.appliesTo?.(item) !== false && (rule.isOverwritten?.(item) ?? true);
 const namesOwner = (mention: Mention): boolean => mention.namesOwner === true;
 /** A member that holds a link is the inspector's to find. */
 const isOwn = (reading: Reading | undefined): boolean => reading !== undefined && reading.whose !== 'other';

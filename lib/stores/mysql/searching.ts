@@ -48,6 +48,7 @@ async function byChecksum(query: Query, table: MysqlTable, from: Share | undefin
 }
 
 export const searching: Searching = {
+  notSearched: ['the tables of databases that the catalog does not name'],
   contentOf,
   async schemaNames(query) {
     const rows = await query<{ name: string }>('SELECT SCHEMA_NAME AS name FROM information_schema.SCHEMATA');

@@ -17,19 +17,17 @@ export interface Silo {
   readonly config: SqlConfig & { readonly schema: string };
 }
 
-const peersOf = ({ peers, config }: Context): [string, SqlConfig][] =>
-  Object.entries(peers).filter(([, peer]) => sameDatabase(peer, config));
-
-export function silosIn(context: Context): Silo[] {
-  return peersOf(context).flatMap(([name, config]) =>
-    config.schema === undefined ? [] : { name, config: { ...config, schema: config.schema } },
+export function silosIn({ peers, config }: Context): Silo[] {
+  return Object.entries(peers).flatMap(([name, peer]) =>
+    peer.schema !== undefined && sameDatabase(peer, config) ? { name, config: { ...peer, schema: peer.schema } } : [],
   );
 }
 
 /** Why it is never a tenant's. */
 function reservedFor(dialect: Dialect, context: Context, { name, tables, isSystem }: Container): string | undefined {
   if (isSystem) return `belongs to ${dialect.title} or to an extension`;
-  const [resource] = peersOf(context).find(([, { table }]) => table?.startsWith(`${name}.`)) ?? [];
+  // Another secret may lead to the same server.
+  const [resource] = Object.entries(context.peers).find(([, { table }]) => table?.startsWith(`${name}.`)) ?? [];
   if (resource) return `holds the table of ${resource}`;
   const isDeclared = ['', ...tables].some((table) => context.isDeclared(`${dialect.kind}:${name}.${table}`));
   return isDeclared ? 'holds what noTenantData declares' : undefined;

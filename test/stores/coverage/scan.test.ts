@@ -164,6 +164,12 @@ describe('the search', () => {
     expect(await namesIn([['1', { owner: 'Test' }]], { id: 'test', rules: byField })).toEqual(['case:s3:b:*']);
   });
 
+  test("blocks on the id in a field that a locator reads as another tenant's alias", async () => {
+    const rules = [{ resource: 'it', tests: [{ on: 'payer', template: '{alias.billing}', match: 'exact' }] }];
+    expect(await namesIn([['BILL#1', { payer: 'acme' }]], { rules })).toEqual(['id:s3:b:BILL#*']);
+    expect(await namesIn([['BILL#1', { payer: '7' }]], { rules, id: '7' })).toEqual([]);
+  });
+
   test('finds a UUID in capitals', async () => {
     const id = '0a1b2c3d-0000-4000-8000-00000000000f';
     const { findings } = await scan([`t/${id.toUpperCase()}/a`], { id, tenantIds: 'uuid' });
@@ -240,6 +246,26 @@ describe('items that stay', () => {
     expect(await namesIn(items, { rules })).toEqual([]);
     expect(await namesIn([...items, 'ORDER#1'], { rules })).toEqual(['s3:b:ORDER#*']);
     expect(await namesIn([['USER#1', { note: 'joined acme' }]], { rules, search: { hasErased: true } })).toEqual([]);
+  });
+
+  test('may have the id in an address in their key, before and after the erase', async () => {
+    const after = { search: { hasErased: true } };
+    expect(await namesIn([['USER#bob@acme.com', { tenants: ['acme', 'globex'] }]], { rules })).toEqual([]);
+    expect(
+      await namesIn([['USER#bob@acme.com', { tenants: 'globex' }], 'USER#al@acme.com'], { rules, ...after }),
+    ).toEqual([]);
+    expect(await namesIn([['USER#1#TENANT#acme', { tenants: 'acme' }]], { rules })).toEqual(['id:s3:b:USER#*']);
+
+    const tests = [{ on: 'payer', template: '{tenant}', match: 'exact' }];
+    const clearing = [{ resource: 'it', tests, isOverwritten: ({ fields }) => fields.length === 0 }];
+    expect(await namesIn([['BILL#acme#1', { payer: 'acme' }]], { rules: clearing })).toEqual([]);
+    expect(await namesIn(['BILL#acme#1'], { rules: clearing, ...after })).toEqual([]);
+  });
+
+  test("block if they are a shared user's and name the tenant as their owner", async () => {
+    const options = { rules: [rule('USER#{members.user}#')], values: { 'it/0': { shared: ['bob'] } } };
+    expect(await namesIn([['USER#bob#1', { note: 'acme' }]], options)).toEqual([]);
+    expect(await namesIn([['USER#bob#1', { tenantId: 'acme' }]], options)).toEqual(['id:s3:b:USER#bob#*']);
   });
 
   test('block on a twin in the set, or on the id in another set', async () => {

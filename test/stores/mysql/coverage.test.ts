@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { coverageCases, holding, scansOn, summary } from '../sql/coverage.js';
+import { mistakeCases } from '../sql/mistakes.js';
 import { numbers, useMysql } from './fixture.js';
 
 const createDatabase = useMysql();
@@ -8,6 +9,7 @@ const { jobFor, findingsFor } = scansOn(createDatabase);
 const UUID = '0a1b2c3d-0000-4000-8000-00000000abcd';
 
 coverageCases(createDatabase);
+mistakeCases(createDatabase, 'mysql');
 
 test.each([
   ['char(20) CHARACTER SET latin1', `'é /Acme/x'`],

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { coverageCases, holding, scansOn, summary } from '../sql/coverage.js';
+import { mistakeCases } from '../sql/mistakes.js';
 import { usePostgres } from './fixture.js';
 
 const createDatabase = usePostgres();
@@ -9,6 +10,7 @@ const UUID = '0a1b2c3d-0000-4000-8000-00000000abcd';
 const { jobFor, findingsFor } = scansOn(createDatabase);
 
 coverageCases(createDatabase);
+mistakeCases(createDatabase, 'postgres');
 
 describe('a declared table', () => {
   test.each([

@@ -129,7 +129,7 @@ test.each(['public', 'pg_catalog', 'information_schema', 'ext', 'app', 'referenc
     const db = await createDatabase(`CREATE SCHEMA ext; CREATE EXTENSION citext SCHEMA ext;
     CREATE SCHEMA app; CREATE TABLE app.docs (tenant_id text); CREATE SCHEMA reference; CREATE TABLE reference.plans ()`);
     const options = {
-      peers: { docs: db.resource('docs', { table: 'app.docs' }) },
+      peers: { docs: db.resource('docs', { table: 'app.docs', secret: 'another-login' }) },
       isDeclared: (match) => match === 'postgres:reference.plans',
     };
     expect(await inspect(storeIn(db, '{tenant}'), id, options)).toEqual(unverifiable('never dropped'));
@@ -169,4 +169,15 @@ test('O11: a job blocks on a schema for each tenant, and then drops it before th
   expect(await app.fix(job, { silos: SILO })).toBe('notes(acme_eu,bob) orgs(acme_eu) orgs(pooled) users(bob)');
   expect(await app.close('pooled')).toBe('notes(acme_eu,bob) orgs(acme_eu) users(bob)');
   expect(await app.db.schemas()).toEqual(['ws_acme_eu']);
+});
+
+test("a job blocks on a shared schema that a bare {tenant} takes for a tenant's, until the catalog has its table", async () => {
+  const app = await product(
+    `${['acme', 'other'].map((id) => `CREATE SCHEMA ${id}; CREATE TABLE ${id}.people AS SELECT 1;`).join('')}
+    CREATE SCHEMA audit; CREATE TABLE audit.log (tenant_id text); INSERT INTO audit.log VALUES ('acme'), ('other')`,
+    { own: { ...SILO, schema: '{tenant}' } },
+  );
+  const job = await app.blocked();
+  expect(job.obstacles).toMatchObject([{ name: 'postgres:audit.*' }]);
+  expect(await app.fix(job, { log: { table: 'audit.log' } })).toBe('log(other) people(1)');
 });

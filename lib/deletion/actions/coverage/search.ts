@@ -10,6 +10,8 @@ import { type Part, parseTemplate, type Subject } from '../../../stores/shared/t
 const WORDS_FOR_TENANT =
   /^(?:t|tenant|org|organi[sz]ation|account|workspace|ws|team|company|customer|client|merchant|site|shop)$/;
 const ENDS_IN_ID = /(?:id|ID|Id|uuid|guid)s?$/;
+/** Unlike `name` or `code`, such a field means the same in any table. */
+const NAMES_A_PERSON = /^(?:email(?:address)?|phone(?:number)?|username)$/;
 
 function placeholderOf(part: Part | undefined): string | undefined {
   if (part?.type === 'alias') return `{alias.${part.name}}`;
@@ -44,6 +46,17 @@ function vocabularyOf({ resources }: Catalog): { names: [string | undefined, str
 const meaningful = (names: readonly string[]): string[] =>
   [...new Set(names.map(nameOf))].filter((name) => !/^(?:|.*[ps]k|routing|name|value|partition|sort|hash)$/.test(name));
 
+const UUID = /^([\da-f]{8})-?([\da-f]{4})-?([\da-f]{4})-?([\da-f]{4})-?([\da-f]{12})$/i;
+
+/** Many data layers drop a UUID's hyphens. The placeholder is that of an alias which would find such items. */
+function otherSpellingOf(sought: SoughtId): SoughtId[] {
+  const groups = UUID.exec(sought.id)?.slice(1);
+  if (!groups) return [];
+  const name = /\w+(?=\})/.exec(sought.placeholder)?.[0];
+  const [joiner, how] = sought.id.includes('-') ? ['', 'without'] : ['-', 'with'];
+  return [{ ...sought, id: groups.join(joiner), placeholder: `{alias.${name}_${how}_hyphens}` }];
+}
+
 export function soughtIds(catalog: Catalog, { tenantId, aliases }: Subject): SoughtId[] {
   const { names, words } = vocabularyOf(catalog);
   const sought = (id: string, placeholder: string, own: string): SoughtId => ({
@@ -52,10 +65,12 @@ export function soughtIds(catalog: Catalog, { tenantId, aliases }: Subject): Sou
     names: meaningful([own, ...names.flatMap(([each, name]) => (each === placeholder ? name : []))]),
     isCommon: isCommonId(id, words),
   });
-  return [
+  const given = [
     sought(tenantId, '{tenant}', 'tenant'),
     ...Object.entries(aliases).map(([name, id]) => sought(id, `{alias.${name}}`, name)),
   ];
+  const isNew = ({ id }: SoughtId): boolean => !given.some((each) => each.id.toLowerCase() === id.toLowerCase());
+  return [...given, ...given.flatMap(otherSpellingOf).filter(isNew)];
 }
 
 /** A value that is never tested for sharing may be only unique within a tenant, so it is not sought. */
@@ -65,7 +80,7 @@ function soughtLinks({ links, linkUses }: Catalog, values: LinkedValues): Sought
     if (!use || field === undefined) return [];
     const isBare = meaningful([field]).length === 0 && nameOf(field) !== 'name';
     const name = isBare ? resource : ENDS_IN_ID.test(field) ? field : `${nameOf(resource)}_${field}`;
-    const names = meaningful([name]);
+    const names = meaningful(NAMES_A_PERSON.test(nameOf(field)) ? [name, field] : [name]);
     if (names.length === 0) return [];
     return { placeholder: `{${resource}.${field}}`, names, values: values.own(use.resource, use.way) };
   });

@@ -94,15 +94,16 @@ export class StoreScan {
     const searched: Searched = {
       at: this.deps.clock.now(),
       ...{ items, reads, declared, ownerless, own, notSearched },
+      // An erase may remove the only items that had a field.
+      misspelt: this.search.hasErased ? undefined : summary.unproven,
       onlyWhereNamed: common.length > 0 ? common : undefined,
     };
     return { drift: mergedByName(inquiry.upheld), searched, unproven: this.unproven(summary) };
   }
 
-  /** An erase may empty a store, or remove the only items that had a field. */
-  private unproven({ items, hasStructure, unproven = {} }: Summary): string | undefined {
-    if (this.search.hasErased) return undefined;
-    if (items > 0 || hasStructure) return Object.values(unproven).join(' ') || undefined;
+  /** An erase may empty a store. */
+  private unproven({ items, hasStructure }: Summary): string | undefined {
+    if (this.search.hasErased || items > 0 || hasStructure) return undefined;
     if (this.scan.targets.some(({ config }) => config.mayBeEmpty)) return undefined;
     return `No tenant has any data in the store of ${this.request.target.place.location}, so its name may be misspelt. If it is right, add mayBeEmpty.`;
   }

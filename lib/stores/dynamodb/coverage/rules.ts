@@ -51,6 +51,7 @@ export function ruleOf(
     generationField,
     member: member === undefined ? undefined : { on: attribute + MEMBERS, template: member },
     isOverwritten: set && holding(set),
+    leavesMark: Object.values(set ?? {}).some((value) => value !== null),
     expects: [...linkedFields, ...Object.keys(set ?? {})],
   };
 }

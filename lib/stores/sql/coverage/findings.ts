@@ -11,7 +11,14 @@ import { isAffixed, spellingsOf, tenantsAmong, tenantTables } from './tenants.js
 import { spanFinder } from './texts.js';
 
 const SAMPLED_ROWS = 10_000;
-const MAX_NAMES = 20;
+const MAX_NAMES = 100;
+
+/** Otherwise attesting each finding that is listed would pass over the rest unseen. */
+export function listed(findings: readonly Suspicion[], match: string): Suspicion[] {
+  const count = findings.length - MAX_NAMES;
+  const why = `There are ${count} more findings like the ${MAX_NAMES} that are listed. Fix those, and check again.`;
+  return count > 0 ? [...findings.slice(0, MAX_NAMES), { match, why, count }] : [...findings];
+}
 
 const rowsOf = (count: number, table: string): string =>
   `${count.toLocaleString('en-US')} ${count === 1 ? 'row' : 'rows'} of ${table}`;
@@ -28,7 +35,8 @@ function whyOf({ type, table, column, placeholder, among, count }: Sighting): st
     declared: 'noTenantData declares that table. Remove the declaration, and add a resource for it',
     nobody: "No locator gives them to any tenant. Add a way for them to that table's anyOf",
     unread:
-      "A locator gives them to another tenant by another column. Check the resource's column, or add this one to its anyOf",
+      "Another column gives them to another tenant, or shares them with one. Check the resource's column, or add this one to its anyOf",
+    swapped: "The resource reads it as another tenant's. Correct its value, or add this one to its anyOf",
     others:
       "They are another tenant's, and that column is in their primary key or lists their tenants. Correct or delete them",
   }[among];
@@ -38,7 +46,7 @@ function whyOf({ type, table, column, placeholder, among, count }: Sighting): st
 
 export function sightingFindings({ dialect: { kind } }: Scan, { sightings, unlisted }: Tally): Suspicion[] {
   const findings = sightings.map((sighting): Suspicion => {
-    const { type, table, column, placeholder, way, longer, linked, count, examples } = sighting;
+    const { type, table, column, resource, placeholder, way, longer, linked, count, examples } = sighting;
     const doubts: Doubt[] = [
       ...(longer ? [{ tenants: longer }] : []),
       ...(linked ? [{ named: 'all', ...linked } as const] : []),
@@ -47,7 +55,7 @@ export function sightingFindings({ dialect: { kind } }: Scan, { sightings, unlis
       match: `${type}:${kind}:${table}.${column}`,
       why: whyOf(sighting),
       shape: `${table}.${column}: ${type === 'unfit' ? '*' : placeholder}`,
-      ...{ count, examples },
+      ...{ resource, count, examples },
       suggestion: way && sighting.among !== 'others' ? { kind, table, ...way } : undefined,
       unless: doubts.length > 0 ? doubts : undefined,
     };
@@ -70,17 +78,8 @@ async function readsNoTenant(scan: Scan, query: Query, rule: Rule): Promise<bool
   const others = scan.rules.all.filter(({ type, table, keeps }) => type === 'tenant' && !keeps && table !== rule.table);
   if (rule.template !== '{tenant}' || others.length === 0) return false;
   const texts = await sampleOf(scan, query, rule);
-  return (
-    texts.length > 0 &&
-    (
-      await tenantsAmong(
-        scan,
-        query,
-        texts,
-        [...tenantTables(scan), ...others].filter((each) => others.includes(each)),
-      )
-    ).size === 0
-  );
+  const asked = [...tenantTables(scan).filter((each) => others.includes(each)), ...others];
+  return texts.length > 0 && (await tenantsAmong(scan, query, texts, asked)).size === 0;
 }
 
 /** A foreign key in either direction bears a link out, even if all the rows that are left are orphans. */
@@ -105,20 +104,26 @@ export async function ruleFindings(scan: Scan, query: Query, tally: Tally): Prom
     const match = `misread:${kind}:${resource}`;
     if (excluded && !detachedTo && !siblings.some((each) => seenBy(each).isFilled)) {
       const why = `No row of ${table.name} fits the where of ${resource}, for any tenant, and it leaves out ${rowsOf(excluded, 'that table')} that nothing else finds. Correct it. If they are no tenant's, list this in policy.ignoreDrift.`;
-      if (!findings.some((each) => each.match === match)) findings.push({ match, why, count: excluded });
+      if (!findings.some((each) => each.match === match)) findings.push({ match, why, resource, count: excluded });
     } else if (rule.type === 'link' && !detachedTo && stray && !isBorneOut && !followsForeignKey(scan, rule)) {
       const why = `No tenant's source item has any value of ${columns[0].name} in ${rowsOf(stray, table.name)}, so ${template} may be the wrong link for ${resource}. Correct it. If they are left over from what is long gone, delete them, or list this in policy.ignoreDrift.`;
-      findings.push({ match, why, count: stray, unless: sample && [{ named: 'any', resource, way, values: sample }] });
+      findings.push({
+        match,
+        why,
+        resource,
+        count: stray,
+        unless: sample && [{ named: 'any', resource, way, values: sample }],
+      });
     } else if (
       findsNothing &&
       longer &&
       (await isAffixed(scan, query, await sampleOf(scan, query, rule), longer, table))
     ) {
       const why = `${resource} finds nothing of the tenant's, though its id is part of a value of ${columns[0].name}. Every value there starts or ends in the same way, so add that text to the resource's value. If it is another tenant's id, attest that.`;
-      findings.push({ match, why, examples: [longer.text] });
+      findings.push({ match, why, resource, examples: [longer.text] });
     } else if (findsNothing && isIdElsewhere && !rule.keeps && (await readsNoTenant(scan, query, rule))) {
       const why = `${resource} finds nothing of the tenant's by ${columns[0].name}, in which no value is known to be a tenant's id, though another column of ${table.name} holds the id. Correct the resource's column. If it is right, attest that.`;
-      findings.push({ match, why });
+      findings.push({ match, why, resource });
     }
   }
   return findings;
@@ -158,19 +163,20 @@ export async function nameFindings(
     );
   });
   const tenants = await tenantsAmong(scan, query, [...new Set(matches.flatMap(({ longer }) => longer))]);
-  return matches
+  const findings = matches
     .filter(({ longer }) => !longer.some((id) => tenants.has(id)))
-    .slice(0, MAX_NAMES)
     .map(({ noun, name, longer }) => ({
       match: `id:${kind}:${name}`,
       why: `The tenant's id is in the name of the ${noun} ${name}, which no resource drops. Drop or rename it${noun === 'schema' ? ', or add a resource with schema' : ''}. If it is not the tenant's, attest that.`,
       unless: longer.length > 0 ? [{ tenants: longer }] : undefined,
     }));
+  return listed(findings, `more:${kind}:names`);
 }
 
 export function deniedFindings({ dialect }: Scan, tables: readonly Table[]): Suspicion[] {
-  return tables.slice(0, MAX_NAMES).map(({ name, hidesRows }) => ({
+  const findings = tables.map(({ name, hidesRows }) => ({
     match: `denied:${dialect.kind}:${name}`,
     why: `The verifier cannot search ${name}, which noTenantData declares. ${hidesRows ?? `Grant it SELECT on that table${dialect.alsoGrant}.`}`,
   }));
+  return listed(findings, `more:${dialect.kind}:denied`);
 }

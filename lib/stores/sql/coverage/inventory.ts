@@ -41,7 +41,10 @@ export function inventoryOf({ context, dialect, schema, rules }: Scan): Inventor
   const units: Unit[] = [];
   const hidden = new Map<Table, Table[]>();
   const denied = new Set<Table>();
-  const notSearched = new Set(['binary columns, and others that cannot hold an id']);
+  const notSearched = new Set([
+    'binary columns, and others that cannot hold an id',
+    ...(dialect.searching.notSearched ?? []),
+  ]);
   if (schema.silos.size > 0) notSearched.add("the rows in other tenants' schemas");
   for (const table of schema.tables.filter(({ kind }) => kind !== 'view' && kind !== 'partitioned')) {
     const top = rules.broken.has(table) ? undefined : namedBy(table);

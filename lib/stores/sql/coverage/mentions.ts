@@ -1,10 +1,11 @@
 import type { JsonObject } from '../../../core/json.js';
 import type { SoughtId } from '../../coverage/coverage.js';
+import { spelt } from '../../coverage/mentions.js';
 import { longerIdsAround, type Span } from '../../coverage/tokens.js';
 import { type Group, membersOf, primaryKeyOf, textCell } from './cells.js';
 import { type Meaning, NO_MEANING } from './naming.js';
 import type { Owners } from './owners.js';
-import { type Field, holdsMembers, jsonCell, probeCell, readsValues, type Scan, type TablePlan } from './plan.js';
+import { type Field, holdsMembers, jsonCell, needleCell, readsValues, type Scan, type TablePlan } from './plan.js';
 import { spellingsOf } from './tenants.js';
 import { idFieldsIn, spanFinder, unescaped } from './texts.js';
 
@@ -16,7 +17,7 @@ export interface Mention {
   readonly way?: JsonObject;
   /** For an id: where it is. */
   readonly at?: Span & { readonly text: string };
-  readonly isRespelt?: boolean;
+  readonly isCommon?: boolean;
   readonly longer?: string[];
 }
 
@@ -26,12 +27,6 @@ function wayTo({ column, content }: Field, template: string, where?: JsonObject)
   if (content === 'json') return undefined;
   const equals = content === 'list' ? { member: template } : template !== '{tenant}' && { value: template };
   return { column: column.name, ...equals, ...(where && { where }) };
-}
-
-function spelt({ id, placeholder }: SoughtId, text: string): string | undefined {
-  if (text === id) return placeholder;
-  if (text === id.toLowerCase()) return placeholder.replace('}', '|lower}');
-  return text === id.toUpperCase() ? placeholder.replace('}', '|upper}') : undefined;
 }
 
 function idMention(field: Field, sought: SoughtId, text: string, span: Span): Mention {
@@ -45,7 +40,7 @@ function idMention(field: Field, sought: SoughtId, text: string, span: Span): Me
     placeholder: sought.placeholder,
     way: placeholder ? wayTo(field, before + placeholder) : undefined,
     at: { ...span, text },
-    isRespelt: seen !== sought.id,
+    isCommon: sought.isCommon,
     longer: longer.length > 0 ? longer : undefined,
   };
 }
@@ -53,15 +48,20 @@ function idMention(field: Field, sought: SoughtId, text: string, span: Span): Me
 /** Finds the tenant's id and aliases in a group's excerpts. */
 export function idMentionFinder({ fields }: TablePlan): (group: Group) => Mention[] {
   const finders = fields.flatMap((field) =>
-    field.probes.map((probe) => ({ field, probe, cell: probeCell(field.column, probe), find: spanFinder(probe) })),
+    field.needles.map((needle) => ({
+      field,
+      needle,
+      cell: needleCell(field.column, needle),
+      find: spanFinder(needle),
+    })),
   );
   return ({ cells }) =>
-    finders.flatMap(({ field, probe, cell, find }) => {
+    finders.flatMap(({ field, needle, cell, find }) => {
       const sent = cells.get(cell);
       if (sent === undefined) return [];
       const text = field.content === 'text' && find(sent).length > 0 ? sent : unescaped(sent);
       const texts = holdsMembers(field) ? text.split(/["\n,[\]]+ ?/) : [text];
-      return texts.flatMap((each) => find(each).map((span) => idMention(field, probe.sought, each, span)));
+      return texts.flatMap((each) => find(each).map((span) => idMention(field, needle.sought, each, span)));
     });
 }
 

@@ -1,8 +1,7 @@
 import type { Search, SoughtId, SoughtLink } from '../../coverage/coverage.js';
 import { nameOf, wordsOf } from '../../coverage/names.js';
-import type { Table } from '../schema.js';
-import { primaryKeyOf } from './cells.js';
-import type { Rules } from './rules.js';
+import { type Column, type ForeignKey, keyColumnOf, type Schema, type Table } from '../schema.js';
+import { isDirect, type Rules } from './rules.js';
 import type { Content } from './searching.js';
 
 // Integer ids collide between tables, so only a name can say what such a value stands for.
@@ -20,15 +19,21 @@ const ID_ENDING = /(?:(?:^|[^a-z])(?:uu|gu)?ids?|[a-z](?:Uu|Gu)?[Ii][Dd]s?|_(?:k
 
 export const isIdName = (name: string): boolean => ID_ENDING.test(name);
 
+const lastNameOf = (type: string): string => nameOf(type.split(/[:.\\/]/).at(-1) ?? '');
+
 export const hasMeaning = ({ ids, links, tables }: Meaning): boolean => ids.length + links.length + tables.length > 0;
+
+type End = readonly [Table, Column];
 
 export class Naming {
   private readonly search: Search;
   private readonly rules: Rules;
+  private readonly foreignKeys: readonly ForeignKey[];
   private readonly tables = new Map<string, Table[]>();
 
-  constructor(search: Search, rules: Rules, tables: readonly Table[]) {
+  constructor(search: Search, rules: Rules, { tables, foreignKeys }: Schema) {
     this.search = search;
+    this.foreignKeys = foreignKeys;
     this.rules = rules;
     for (const table of tables) {
       const name = nameOf(table.bareName);
@@ -55,9 +60,47 @@ export class Naming {
     return isId ? meaning : { ...meaning, tables: [] };
   }
 
+  /** The tenant's ids that a column is for. A foreign key says so more surely than a name does. */
+  idsIn(table: Table, column: Column, content: Content, below: readonly Table[] = []): readonly SoughtId[] {
+    const known = [[table, column] as const, ...this.across(table, column, 'child')].flatMap((end) =>
+      this.idsRead(end),
+    );
+    if (known.length > 0) return known;
+    const [parent] = this.across(table, column, 'parent').filter(([each]) => this.rules.of(each).length > 0);
+    if (parent && !below.includes(table)) return this.idsIn(...parent, content, [...below, table]);
+    // The key of a declared table such as `orgs`, unless the catalog has the real one.
+    const namesakes = column === keyColumnOf(table) ? (this.tables.get(nameOf(table.bareName)) ?? []) : [];
+    const isListOfIds = namesakes.length > 0 && namesakes.every((each) => this.rules.of(each).length === 0);
+    const byTable = isListOfIds ? this.search.ids.filter(({ names }) => names.includes(nameOf(table.bareName))) : [];
+    return [...byTable, ...this.ofField(column.name, content, table).ids];
+  }
+
+  /** Those that a rule reads as all of the column, in every row. */
+  private idsRead([table, { name }]: End): SoughtId[] {
+    const templates = this.rules
+      .of(table)
+      .flatMap((rule) => (isDirect(rule) && rule.columns[0].name === name && !rule.where[0] ? rule.template : []));
+    return this.search.ids.filter(({ placeholder }) => templates.includes(placeholder));
+  }
+
+  /** The columns that foreign keys pair with this one. */
+  private across(table: Table, { name }: Column, to: 'child' | 'parent'): End[] {
+    return this.foreignKeys.flatMap((key) => {
+      const { family, columns } = key[to === 'child' ? 'parent' : 'child'];
+      const far = family.includes(table) && key[to].columns[columns.findIndex((each) => each.name === name)];
+      return far ? [[key[to].table, far] as const] : [];
+    });
+  }
+
+  /** Whether two values of a polymorphic pair's type are the names of different things. */
+  areDifferentTypes(a: string, b: string, beside: Table): boolean {
+    const isKnown = (type: string): boolean => this.ofType(type, beside) !== undefined;
+    return isKnown(a) && isKnown(b) && lastNameOf(a) !== lastNameOf(b);
+  }
+
   /** For the value of a polymorphic pair's type, such as `Billing::Invoice`. Undefined if nothing is called that. */
   ofType(type: string, beside: Table): Meaning | undefined {
-    return this.ofFirstKnown([nameOf(type), nameOf(type.split(/[:.\\/]/).at(-1) ?? '')], beside);
+    return this.ofFirstKnown([nameOf(type), lastNameOf(type)], beside);
   }
 
   private ofFirstKnown(names: readonly string[], beside: Table): Meaning | undefined {
@@ -69,7 +112,7 @@ export class Naming {
       const near = named.filter(({ schema }) => schema === beside.schema);
       const tables = (near.length > 0 ? near : named).filter(
         (table) =>
-          this.search.ids.length > 0 && this.rules.owning(table).length > 0 && primaryKeyOf(table).length === 1,
+          this.search.ids.length > 0 && this.rules.owning(table).length > 0 && keyColumnOf(table) !== undefined,
       );
       return { ids, links, tables };
     }

@@ -43,6 +43,8 @@ export class Owners {
   private readonly query: Query;
   private readonly signal: AbortSignal;
   private lookups = 0;
+  /** It has called some row `kept` because a bound was reached. */
+  hasGivenUp = false;
 
   constructor(
     { context, searching, rules }: { context: StoreContext<SqlConfig>; searching: Searching; rules: Rules },
@@ -142,7 +144,11 @@ export class Owners {
     depth: number,
   ): Promise<(key: string) => Standing | undefined> {
     if (keys.length === 0) return () => undefined;
-    if (this.rules.broken.has(table) || depth > MAX_DEPTH || ++this.lookups > MAX_LOOKUPS) return () => 'kept';
+    const giveUp = (): Standing => {
+      this.hasGivenUp = true;
+      return 'kept';
+    };
+    if (this.rules.broken.has(table) || depth > MAX_DEPTH || ++this.lookups > MAX_LOOKUPS) return giveUp;
     const rules = this.rules.owning(table);
     const holds = columns.map((column, n) =>
       column.equalsAny([...new Set(keys.map((key) => key.split('\0')[n] ?? ''))]),
@@ -164,6 +170,6 @@ export class Owners {
     }
     const isCut = groups.reduce((sum, { count }) => sum + count, 0) === MAX_SOURCE_ROWS;
     // A foreign key may hold two spellings equal.
-    return (key) => standingOf(exact.get(key) ?? folded.get(fold(key)) ?? (isCut ? ['kept'] : []));
+    return (key) => standingOf(exact.get(key) ?? folded.get(fold(key)) ?? (isCut ? [giveUp()] : []));
   }
 }

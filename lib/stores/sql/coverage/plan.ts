@@ -7,11 +7,11 @@ import { typeColumnOf } from '../names.js';
 import type { Column, Table } from '../schema.js';
 import type { Structure } from '../silos.js';
 import { all, type Condition, columnOf, type Expression, not, some } from '../sql.js';
-import { type Cells, flag, haveValues, primaryKeyOf, ruleCells, textCells } from './cells.js';
+import { type Cells, flag, haveValues, primaryKeyOf, ruleCells, ruleName, textCells } from './cells.js';
 import { hasMeaning, isIdName, type Meaning, type Naming, NO_MEANING } from './naming.js';
-import { isDirect, type Rule, type Rules } from './rules.js';
+import { type Equalities, isDirect, type Rule, type Rules } from './rules.js';
 import type { Content, Searching } from './searching.js';
-import { excerptsOf, hasIdFields, idFieldsOf, mayHold, type Probe } from './texts.js';
+import { excerptsOf, hasIdFields, idFieldsOf, mayHold, type Needle } from './texts.js';
 
 /** What stays the same for a whole scan. */
 export interface Scan {
@@ -33,7 +33,7 @@ export interface Field {
   readonly namesOwner: boolean;
   /** It is named just as a tenant column is, and yet no rule reads it. */
   readonly isUnread: boolean;
-  readonly probes: readonly Probe[];
+  readonly needles: readonly Needle[];
   /** What its name says that its values are. */
   readonly meaning: Meaning;
   /** In a polymorphic pair, the column that says so instead. */
@@ -54,7 +54,8 @@ export interface TablePlan {
 }
 
 export const DETACHED_CELL = 'detached';
-export const probeCell = ({ name }: Column, { sought }: Probe): string => `${sought.placeholder}:${name}`;
+export const needleCell = ({ name }: Column, { sought }: Needle): string => `${sought.placeholder}:${name}`;
+export const overwrittenCell = (rule: Rule): string => `overwritten:${ruleName(rule)}`;
 export const jsonCell = ({ name }: Column): string => `json:${name}`;
 
 export const holdsMembers = ({ content, namesOwner }: Field): boolean =>
@@ -83,23 +84,26 @@ function fieldOf(
   const typeColumn = table.columns.find((each) => each.name === typeName);
   const reads = (rule: Rule): boolean => isDirect(rule) && rule.columns[0].name === name;
   const namesOwner = rules.some(reads);
-  const isCalledTenant = isIdName(name) && search.ids[0]?.names.includes(nameOf(name)) === true;
+  const meant = content === 'json' ? [] : naming.idsIn(table, column, content);
+  const isCalledTenant =
+    isIdName(name) &&
+    meant.some(({ placeholder, names }) => placeholder === '{tenant}' && names.includes(nameOf(name)));
   const isUnread = isCalledTenant && !namesOwner && !typeColumn && content !== 'json' && content !== 'list';
   const named = content === 'json' ? NO_MEANING : naming.ofField(name, content, table);
   const isOwnersId = (placeholder: string): boolean =>
     namesOwner &&
     rules.some(({ columns, template }) => columns[0].name === name && template.includes(placeholder.slice(0, -1)));
-  const probes = search.ids.flatMap((sought): Probe[] => {
-    const isNamed = !typeColumn && (named.ids.includes(sought) || isOwnersId(sought.placeholder));
+  const needles = search.ids.flatMap((sought): Needle[] => {
+    const isNamed = !typeColumn && (meant.includes(sought) || isOwnersId(sought.placeholder));
     if (content === 'integer') return isNamed && /^\d+$/.test(sought.id) ? [{ sought, needsLabel: false }] : [];
     if (content === 'uuid') return /^[\da-f-]{36}$/i.test(sought.id) ? [{ sought, needsLabel: false }] : [];
     return [{ sought, needsLabel: sought.isCommon && !isNamed }];
   });
-  // The inspector follows foreign keys, and the probes find the ids.
+  // The inspector follows foreign keys, and the needles find the ids.
   const meaning =
     hasForeignKey || (namesOwner && !typeColumn) ? NO_MEANING : { ...named, ids: typeColumn ? named.ids : [] };
   const isKey = primaryKeyOf(table).includes(column);
-  return [{ column, content, isKey, namesOwner, isUnread, probes, meaning, typeColumn }];
+  return [{ column, content, isKey, namesOwner, isUnread, needles, meaning, typeColumn }];
 }
 
 const isPresent =
@@ -157,12 +161,25 @@ function mayBeDetached(rules: readonly Rule[]): Condition {
   return some(rules.flatMap(({ detachedTo }) => (detachedTo ? [haveValues(detachedTo)] : [])));
 }
 
+function isOverwritten({ sets }: Rule): Condition {
+  return not(some(sets.map(([column, value]) => column.differsFrom(value === null ? null : String(value)))));
+}
+
+/** The part of a rule's `where` that picks one type of a polymorphic pair. */
+export function typeTestOf({ columns, where }: Rule): Equalities[number] | undefined {
+  const name = typeColumnOf(
+    columns[0].name,
+    where.map(([column]) => column.name),
+  );
+  return where.find(([column]) => column.name === name);
+}
+
 export function planOf(scan: Scan, table: Table, name: string): TablePlan {
   const { searching, search } = scan;
   const rules = scan.rules.of(table);
   const fields = table.columns.flatMap((column) => fieldOf(scan, table, rules, column));
   const mentions = (among: readonly Field[]): Condition[] =>
-    among.flatMap(({ column, probes }) => probes.map((probe) => mayHold(searching, searching.text(column), probe)));
+    among.flatMap(({ column, needles }) => needles.map((needle) => mayHold(searching, searching.text(column), needle)));
   const valued = fields.filter(readsValues);
   const json = fields.filter(({ content }) => content === 'json');
   const mayHoldAny = some([
@@ -182,9 +199,16 @@ export function planOf(scan: Scan, table: Table, name: string): TablePlan {
       searching,
       valued.flatMap(({ column, typeColumn }) => (typeColumn ? [column, typeColumn] : [column])),
     ),
+    ...textCells(
+      searching,
+      rules.flatMap((rule) => typeTestOf(rule)?.[0] ?? []),
+    ),
+    ...rules.filter(({ sets }) => sets[0]).map((rule) => [overwrittenCell(rule), flag(isOverwritten(rule))] as const),
     ...json.map(({ column }) => [jsonCell(column), idFieldsOf(searching, searching.text(column))] as const),
-    ...fields.flatMap(({ column, probes }) =>
-      probes.map((probe) => [probeCell(column, probe), excerptsOf(searching, searching.text(column), probe)] as const),
+    ...fields.flatMap(({ column, needles }) =>
+      needles.map(
+        (needle) => [needleCell(column, needle), excerptsOf(searching, searching.text(column), needle)] as const,
+      ),
     ),
     [DETACHED_CELL, flag(mayBeDetached(search.hasErased ? rules : []))],
   ]);

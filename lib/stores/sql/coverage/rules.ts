@@ -36,6 +36,8 @@ export interface Rule {
   /** Under `set` or `member`: its rows stay, and it does not say whose they are. */
   readonly keeps: boolean;
   readonly isMember: boolean;
+  /** What its `set` writes. */
+  readonly sets: Equalities;
   /** If erasing takes away what it finds a row by: the values that such a row is left with. */
   readonly detachedTo?: Equalities;
 }
@@ -110,10 +112,11 @@ export class Rules {
     const where = equalities(table, way.where);
     const generation = config.generationField === undefined ? undefined : columnIn(table, config.generationField);
     const tested = [...located.columns, ...where.map(([column]) => column)];
-    const cleared = equalities(table, config.set).filter(([column]) => tested.includes(column));
+    const sets = equalities(table, config.set);
+    const cleared = sets.filter(([column]) => tested.includes(column));
     const isMember = way.member !== undefined;
     return {
-      ...{ ...located, resource, way: index, table, where, generation, isMember },
+      ...{ ...located, resource, way: index, table, where, generation, isMember, sets },
       keeps: isMember || config.set !== undefined,
       detachedTo: isMember || cleared.length > 0 ? cleared : undefined,
     };

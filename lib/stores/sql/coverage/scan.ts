@@ -1,5 +1,11 @@
 import type { Json } from '../../../core/json.js';
-import type { Coverage, CoveragePage, CoverageReport, Search } from '../../coverage/coverage.js';
+import {
+  BEYOND_A_SAMPLE,
+  type Coverage,
+  type CoveragePage,
+  type CoverageReport,
+  type Search,
+} from '../../coverage/coverage.js';
 import type { StoreContext } from '../../store.js';
 import type { SqlConfig } from '../config.js';
 import { Database } from '../database.js';
@@ -14,7 +20,7 @@ import { Naming } from './naming.js';
 import { holdsIdElsewhere, isFilled, isTenants, planOf, type Scan } from './plan.js';
 import { Rules } from './rules.js';
 import { siloFindings } from './silos.js';
-import { emptyTally, type Tally } from './tally.js';
+import { emptyTally, isFullSample, type Tally } from './tally.js';
 
 /** `at` is how far into the unit. */
 type Checkpoint = { readonly unit: string; readonly at?: Json; readonly tally: Tally };
@@ -87,8 +93,14 @@ async function reportOf(scan: Scan, inventory: Inventory, { query, tally }: Page
     ...deniedFindings(scan, inventory.denied),
     ...strays.filter(({ match }) => !scan.context.isDeclared(match)),
   ];
-  const { items, own, declared, ownerless } = tally;
-  return { findings, items, own, declared, ownerless, notSearched: inventory.notSearched, hasStructure: true };
+  const { items, own, declared, ownerless, sightings, isUntraced } = tally;
+  const isSampled = sightings.some(({ linked }) => linked && isFullSample(linked.values));
+  const notSearched = [
+    ...inventory.notSearched,
+    ...(isUntraced ? ['rows whose links were too long or too many to follow'] : []),
+    ...(isSampled ? [BEYOND_A_SAMPLE] : []),
+  ];
+  return { findings, items, own, declared, ownerless, notSearched, hasStructure: true };
 }
 
 /** A page takes as many small tables as it has room for, and ends with any range that leaves more of its table. */
@@ -122,7 +134,7 @@ export function sqlCoverage(dialect: Dialect, context: StoreContext<SqlConfig>, 
   async function learn(query: Query): Promise<readonly [Scan, Inventory]> {
     const schema = await readStructure(dialect, query, context);
     const rules = new Rules(context, schema, search.ids.length > 0);
-    const naming = new Naming(search, rules, schema.tables);
+    const naming = new Naming(search, rules, schema);
     const scan = { context, search, dialect, searching: dialect.searching, schema, rules, naming };
     return [scan, inventoryOf(scan)];
   }

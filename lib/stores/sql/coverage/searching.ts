@@ -15,6 +15,8 @@ export interface Range {
 
 /** What coverage needs of a dialect. */
 export interface Searching {
+  /** What it leaves out in every database, for the certificate. */
+  readonly notSearched?: readonly string[];
   /** The names of all but the system's, empty ones included. */
   schemaNames(query: Query): Promise<string[]>;
   /** Undefined for a column that cannot hold an id. */

@@ -8,9 +8,11 @@ export type Sighting = {
   readonly type: 'id' | 'case' | 'unfit';
   readonly table: string;
   readonly column: string;
+  /** The first that names the table. */
+  readonly resource?: string;
   /** What they hold, such as `{tenant}` or `{projects.id}`. For `unfit`, the template that they do not fit. */
   readonly placeholder: string;
-  readonly among: 'declared' | 'nobody' | 'others' | 'unread';
+  readonly among: 'declared' | 'nobody' | 'others' | 'unread' | 'swapped';
   /** The keys of a way that would find them. */
   readonly way?: Suspicion['suggestion'];
   /** The longer ids that each of the matches may be part of. */
@@ -49,20 +51,23 @@ export type Tally = {
   sightings: Sighting[];
   /** The rows of the sightings that there was no room for. */
   unlisted: number;
+  /** Some rows were passed over, because it took too much to say whose they are. */
+  isUntraced?: true;
 };
 
 const MAX_SIGHTINGS = 40;
 /** How many different longer ids may excuse the matches in one column. */
 const MAX_DOUBTED = 8;
 const MAX_EXAMPLES = 3;
-/** Of the values in one sample. */
-export const MAX_SAMPLE_CHARACTERS = 500;
+const MAX_SAMPLE_CHARACTERS = 500;
+
+export const isFullSample = (values: readonly string[]): boolean => values.join().length >= MAX_SAMPLE_CHARACTERS;
 
 export function emptyTally(): Tally {
   return { items: 0, declared: 0, ownerless: 0, own: {}, rules: {}, sightings: [], unlisted: 0 };
 }
 
-export const placeOf = ({ type, table, column }: Sighting): string => `${type}:${table}.${column}`;
+const placeOf = ({ type, table, column }: Sighting): string => `${type}:${table}.${column}`;
 
 const linkOf = ({ linked }: Sighting): string | undefined => linked && `${linked.resource}/${linked.way}`;
 
@@ -71,8 +76,7 @@ function merge(into: Sighting, more: Sighting): Sighting {
   into.examples = [...new Set([...into.examples, ...more.examples])].slice(0, MAX_EXAMPLES);
   const [ours, theirs] = [into.linked, more.linked];
   if (!ours || !theirs || linkOf(into) !== linkOf(more)) into.linked = undefined;
-  else if (ours.values.join().length < MAX_SAMPLE_CHARACTERS)
-    ours.values = [...new Set([...ours.values, ...theirs.values])];
+  else if (!isFullSample(ours.values)) ours.values = [...new Set([...ours.values, ...theirs.values])];
   // It is excused only by what would excuse each of its parts.
   const longer = into.longer?.filter((id) => more.longer?.includes(id));
   into.longer = longer?.length ? longer : undefined;

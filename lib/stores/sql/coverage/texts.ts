@@ -11,18 +11,20 @@ import type { Searching } from './searching.js';
 
 /** A text up to this long is sent whole. */
 const SHORT = 200;
+/** How far back the name of a list is sought. Some servers send a whole text, with any number of matches. */
+const LONGEST_LIST = 20_000;
 const NEARBY = '[A-Za-z0-9_.@|\\u0080-\\uffff-]{0,100}';
 const LABEL = `[A-Za-z0-9_]{1,60}\\\\?["']?[:=/#] ?(?:\\[[^\\]]*|\\\\?["'])?`;
 const JSON_ID_FIELD = '"[A-Za-z_]{0,60}ids?": ?(?:\\[[^\\]]*\\]|"[^"]*"|[0-9]+)';
 
 /** Where a common id is sought only after a name for it, as in `{"org_id": 7}`. */
-export interface Probe {
+export interface Needle {
   readonly sought: SoughtId;
   readonly needsLabel: boolean;
 }
 
 /** True of every text that `spanFinder` finds the id in. */
-export function mayHold(searching: Searching, text: Expression, { sought, needsLabel }: Probe): Condition {
+export function mayHold(searching: Searching, text: Expression, { sought, needsLabel }: Needle): Condition {
   const id = sought.id.toLowerCase();
   const stems = sought.names.map((name) => [...name.replace(/y$/, '')].join('[_-]?')).join('|');
   const label = needsLabel ? `(?:${stems})[a-z_]{0,6}[^a-z0-9]{0,4}(?:\\[[^\\]]*)?` : '';
@@ -32,11 +34,11 @@ export function mayHold(searching: Searching, text: Expression, { sought, needsL
     THEN ${searching.matches(lower, pattern)(t, bind)} ELSE FALSE END`;
 }
 
-export function excerptsOf(searching: Searching, text: Expression, probe: Probe): Expression {
-  const start = probe.needsLabel ? `(?:${LABEL})?` : '\\\\?';
-  const pattern = `${start}${NEARBY}${regExpLiteral(probe.sought.id)}${NEARBY}`;
+export function excerptsOf(searching: Searching, text: Expression, needle: Needle): Expression {
+  const start = needle.needsLabel ? `(?:${LABEL})?` : '\\\\?';
+  const pattern = `${start}${NEARBY}${regExpLiteral(needle.sought.id)}${NEARBY}`;
   return when(
-    mayHold(searching, text, probe),
+    mayHold(searching, text, needle),
     (t, bind) => `CASE WHEN CHAR_LENGTH(${text(t, bind)}) <= ${SHORT} THEN ${text(t, bind)}
       ELSE ${searching.excerpts(text, pattern)(t, bind)} END`,
   );
@@ -46,13 +48,15 @@ export function excerptsOf(searching: Searching, text: Expression, probe: Probe)
 export const unescaped = (text: string): string => text.replace(/(?<!\\)\\[nrt]/g, '  ');
 
 function isLabelled(text: string, span: Span, names: readonly string[]): boolean {
-  const before = text.slice(0, span.start).replace(/\[[^\][]*$/, '[');
+  const near = text.slice(Math.max(0, span.start - LONGEST_LIST), span.start);
+  const opened = near.lastIndexOf('[') + 1;
+  const before = (opened > 0 && !near.includes(']', opened) ? near.slice(0, opened) : near).slice(-SHORT);
   // Prose is not a label, and `"max_accounts": 7` is a count.
   if (/(?:[\p{L},.] +|s\\?["']: ?)$/u.test(before)) return false;
   return followsName(before, { start: before.length, end: before.length }, names);
 }
 
-export function spanFinder({ sought, needsLabel }: Probe): (text: string) => Span[] {
+export function spanFinder({ sought, needsLabel }: Needle): (text: string) => Span[] {
   const find = tokenFinder(sought.id);
   return needsLabel ? (text) => find(text).filter((span) => isLabelled(text, span, sought.names)) : find;
 }
