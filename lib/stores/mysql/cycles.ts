@@ -3,6 +3,7 @@ import type { Rows } from '../sql/rows.js';
 import type { ForeignKey } from '../sql/schema.js';
 import { type Query, quoted, unindexed } from '../sql/sql.js';
 import { Unverifiable } from '../store.js';
+import { isKeptByReference } from './faults.js';
 import { type Edge, edgesFrom } from './references.js';
 import { type KeyedRow, KeyedRows, keyOf, listOf } from './rows.js';
 import type { MysqlTable } from './schema.js';
@@ -85,11 +86,10 @@ export async function deleteInOrder(query: Query, rows: Rows, cycle: readonly Fo
   }
   const free = layersOf(listOf(rows), references);
   const firm = references.filter(({ key }) => !clearable(key));
-  const ringed = layersOf(free.left, firm);
-  if (ringed.left.length > 0) {
-    const stuck = new Set(ringed.left.map(keyOf));
-    throw unbreakable(firm.filter(({ from }) => stuck.has(keyOf(from))).map(({ key }) => key));
-  }
+  const ringed = layersOf(
+    free.left,
+    firm.filter(({ from, to }) => keyOf(from) !== keyOf(to)),
+  );
 
   await deleteLayers(query, free.layers);
   const left = new KeyedRows(free.left);
@@ -101,5 +101,10 @@ export async function deleteInOrder(query: Query, rows: Rows, cycle: readonly Fo
         WHERE ${left.fetchedFrom(table)('t', bind)}`,
     );
   }
-  await deleteLayers(query, ringed.layers);
+  // What is still in a ring, or refers to itself, can go only if its keys cascade. They reach no row but these.
+  await deleteLayers(query, [...ringed.layers, ringed.left]).catch((error: unknown) => {
+    const stuck = new Set(ringed.left.map(keyOf));
+    const rings = firm.filter(({ from, to }) => stuck.has(keyOf(from)) || keyOf(from) === keyOf(to));
+    throw isKeptByReference(error) && rings.length > 0 ? unbreakable(rings.map(({ key }) => key)) : error;
+  });
 }

@@ -40,6 +40,11 @@ export function isDenied(error: unknown): boolean {
   return DENIED.includes(errorNumberOf(error));
 }
 
+/** A foreign key forbids the delete, or its cascade is over 15 rows deep. */
+export function isKeptByReference(error: unknown): boolean {
+  return [...REFERENCED, 1296, 3008].includes(errorNumberOf(error));
+}
+
 export function isConflict(error: unknown): boolean {
   return DEADLOCKED.includes(errorNumberOf(error));
 }

@@ -57,6 +57,17 @@ test('refuses a ring that no NULL can undo, and says which key to change', async
   expect(await db.dump('t')).toHaveLength(3);
 });
 
+test('erases a ring, and a row that refers to itself, by keys that cascade', async () => {
+  const db = await createDatabase(
+    TREE.replace('up int REFERENCES t', 'up int NOT NULL REFERENCES t ON DELETE CASCADE'),
+  );
+  await db.restore(
+    `INSERT INTO t VALUES (1, 'acme', 2), (2, 'acme', 1), (3, 'other', 3), (4, 'acme', 4), (5, 'acme', 4)`,
+  );
+  expect(await erase(db.store('t'), 'acme')).toMatchObject({ deleted: 4, alreadyAbsent: 0 });
+  expect(await db.dump('t')).toEqual(['0(3,other,3)']);
+});
+
 test('O7: through follows a key in any spelling that the constraint accepts, and finds an orphan', async () => {
   const db = await createDatabase(`CREATE TABLE days (tenant_id text, at timestamp, name text, PRIMARY KEY (at, name));
     INSERT INTO days VALUES ('acme', '2020-01-01', 'a",é'), ('other', '2020-01-01', 'c'), ('other', '2020-01-02', 'a",é');
