@@ -18,8 +18,10 @@ function resultOf(catalog: string, { open }: Draft): object {
 
 export function showDraft(output: Output, draft: Draft): void {
   const text = catalogText(draft);
-  if (draft.resources.length > 0) parseCatalog(text, 'the draft');
+
   output.result(resultOf(text, draft), text.trimEnd().split('\n'));
+  // After it is printed, so that a fault in one line does not cost the others.
+  if (draft.resources.length > 0) parseCatalog(text, 'the draft');
   if (!output.json) output.note(`Drafted ${summary(draft)}. Review them, then run closeout validate.`);
 }
 

@@ -1,5 +1,6 @@
 import { wordsOf } from '../../stores/coverage/names.js';
 import { parseTemplate } from '../../stores/shared/template.js';
+import { isIdName } from '../../stores/sql/coverage/naming.js';
 import { isNamedFor } from '../../stores/sql/names.js';
 import type { Table } from '../../stores/sql/schema.js';
 
@@ -26,16 +27,31 @@ export const isActor = (column: string): boolean => ACTOR.test(spaced(column));
 
 export const isCreator = (column: string): boolean => CREATOR.test(spaced(column));
 
+/** Whether a table or a column is named for users. */
+export const isPerson = (name: string): boolean =>
+  /(?:^| )(?:user(?: ?profile)?|person|people|uid)$/.test(spaced(name));
+
+export const isIdLike = (column: string): boolean =>
+  isIdName(column) || isActor(column) || /[a-z]{3}id$|(?:_pk|_fk|_ref|Ref|[Ii]dentifier)$/.test(column);
+
 export const isSecret = (column: string): boolean => /(password|secret|token|digest|hash)$/i.test(column);
 
 /** A catalog refuses a placeholder where it has no meaning. */
 export const isPlainText = (text: string): boolean => parseTemplate(text).every(({ type }) => type === 'literal');
 
-/** The same for both numbers of `status`, `cache` and `person`. */
+const ABBREVIATIONS = new Map(
+  Object.entries({
+    ...{ org: 'organization', organisation: 'organization', repo: 'repository', app: 'application' },
+    ...{ env: 'environment', doc: 'document', msg: 'message', acct: 'account', proj: 'project', people: 'person' },
+  }),
+);
+const TENANT_WORDS = /^(?:tenant|workspace|org|organi[sz]ation|account|company|team|site|realm)$/;
+
+/** The same for both numbers of `status` and `cache`, and for `org` and `organisation`. */
 function stem(words: readonly string[]): string {
   return words
+    .map((word) => ABBREVIATIONS.get(word) ?? word)
     .join('')
-    .replace(/people$/, 'person')
     .replace(/(?:ie|y|e)$/, '')
     .replace(/s$/, '');
 }
@@ -46,20 +62,24 @@ export interface Named {
   readonly isStrong: boolean;
 }
 
-/** How many tables must start with a word for it to be an application's prefix, such as Django gives. */
-const MIN_PREFIXED = 3;
+/** How many tables make a habit, such as the prefix that Django gives those of one application. */
+const MIN_TABLES = 3;
 
 export class TableNames {
   private readonly root: Table;
   /** By each ending of their names, with the words before it. */
   private readonly endings = new Map<string, { table: Table; prefix: readonly string[] }[]>();
   private readonly prefixes = new Map<string, number>();
+  private readonly columnNames = new Map<string, number>();
 
   constructor(tables: readonly Table[], root: Table) {
     this.root = root;
     for (const table of tables) {
       const words = wordsOf(table.bareName);
       if (words[1]) this.prefixes.set(words[0] ?? '', (this.prefixes.get(words[0] ?? '') ?? 0) + 1);
+      for (const name of table.columns.filter((each) => isIdLike(each.name)).map((each) => spaced(each.name))) {
+        this.columnNames.set(name, (this.columnNames.get(name) ?? 0) + 1);
+      }
       for (const n of words.keys()) {
         const ending = stem(words.slice(n));
         this.endings.set(ending, [...(this.endings.get(ending) ?? []), { table, prefix: words.slice(0, n) }]);
@@ -72,8 +92,13 @@ export class TableNames {
     const words = wordsOf(column);
     const named = words.flatMap((_, n) => {
       const isQualified = words.slice(0, n).every((word) => ROLE.test(word) || POINTER.test(word));
-      const isKnown = isQualified || isActor(column);
-      return this.called(words.slice(n), beside).map((each) => ({ ...each, isStrong: each.isStrong && isKnown }));
+      // `invoice_org_id` is the tenant of an invoice, and `stripe_org_id` is not.
+      const isOfTable = n > 0 && this.endings.has(stem(words.slice(0, n)));
+      const isKnown = (table: Table): boolean => isQualified || isActor(column) || (isOfTable && table === this.root);
+      return this.called(words.slice(n), beside).map((each) => ({
+        ...each,
+        isStrong: each.isStrong && isKnown(each.table),
+      }));
     });
     const exact = named.filter(({ table }) => table.schema === beside.schema && isNamedFor(column, table.bareName));
     const own = spaced(column) === 'parent' ? [{ table: beside, isStrong: true }] : [];
@@ -109,13 +134,13 @@ export class TableNames {
     if (isJoin.length > 1) return 3;
     const words = wordsOf(beside.bareName);
     if (table !== beside && prefix.every((word, n) => word === words[n])) return 1;
-    return prefix.length === 1 && (this.prefixes.get(first) ?? 0) >= MIN_PREFIXED ? 2 : 3;
+    return prefix.length === 1 && (first === 'auth' || (this.prefixes.get(first) ?? 0) >= MIN_TABLES) ? 2 : 3;
   }
 
-  /** As `tenant` does for any, and `org` for `organizations`. */
+  /** A word for a tenant that names no table means the root, if it is `tenant` or many tables use it. */
   private standsForRoot(name: string): boolean {
-    return (
-      name === 'tenant' || (/^org(?:ani[sz]ation)?$/.test(name) && /(?:^| )org\w*$/.test(spaced(this.root.bareName)))
-    );
+    if (name === 'tenant') return true;
+    if (!TENANT_WORDS.test(name) || this.endings.has(stem([name]))) return false;
+    return (this.columnNames.get(name) ?? 0) >= MIN_TABLES;
   }
 }

@@ -1,7 +1,9 @@
 import type { Table } from '../../stores/sql/schema.js';
 import { agreementOf, type Ownership } from './ownership.js';
-import { isOneToOne } from './pointed-at.js';
-import { columnName, isRequired, mayOwn, type Reference, valuesIn } from './reference.js';
+
+import { columnName, isRequired, mayOwn, type Reference } from './reference.js';
+
+const MIN_AGREEMENT = 0.6;
 
 /** A reference to a tenant's row, from a row that may stay. */
 export interface Loose {
@@ -13,37 +15,35 @@ export interface Loose {
   readonly isDoubtful: boolean;
 }
 
-/** Whether its rows are found only through links, so that another tenant can share them. */
-function canBeShared(table: Table, ownership: Ownership): boolean {
-  const { parents: [first] = [], pointers = [] } = ownership.placed.get(table) ?? {};
-  return first ? canBeShared(first.parent, ownership) : pointers.length > 0 && !pointers.every(isOneToOne);
+/** In a table that no rule places, a reference is cleared only if declaring the table would leave rows behind. */
+async function isInTheWay(reference: Reference, ownership: Ownership): Promise<boolean> {
+  const { child, parent } = reference;
+  const keepsOnlyUser = ownership.isPersonal(parent) && ownership.to(child).length === 0;
+  if (keepsOnlyUser || !reference.foreignKey || mayOwn(reference) || isRequired(reference)) return false;
+  return (await ownership.above(reference, ownership.data.sample(child))).some(({ size }) => size > 0);
 }
 
 async function whyLoose(reference: Reference, ownership: Ownership): Promise<string | undefined> {
   const { child, parent, foreignKey } = reference;
-  const rows = ownership.data.sample(child);
   if (!ownership.placed.has(child)) {
-    const tenants = await ownership.above(reference, rows);
-    const isUsed = valuesIn(reference, rows).length > 0 && tenants.some(({ size }) => size > 0);
-    return isUsed && !mayOwn(reference) && !isRequired(reference) ? 'does not say whose the row is' : undefined;
+    return (await isInTheWay(reference, ownership)) ? 'it does not say whose the row is' : undefined;
   }
   // The eraser keeps a user, or a file, that a row which stays points at.
   if (ownership.placed.get(parent)?.pointers.includes(reference)) return undefined;
-  const isShared = canBeShared(parent, ownership);
-  if (canBeShared(child, ownership) && (foreignKey || !isShared) && !isRequired(reference)) {
-    return 'a row that is shared stays';
-  }
-  if (isShared) return undefined;
   if (child === ownership.root && parent === child) return 'one tenant may name another';
-  // A guess that leads to other tenants is more likely to be wrong.
-  if (!foreignKey && mayOwn(reference) && !canBeShared(child, ownership)) return undefined;
+
+  const rows = ownership.data.sample(child);
   const [own, named] = [await ownership.tenantsOf(child, rows), await ownership.above(reference, rows)];
   const { compared, agreed } = agreementOf(own, named);
-  const nobodys = own.filter(({ size }, n) => size === 0 && named[n]?.size).length;
-  const count = compared - agreed + nobodys;
-  if (!foreignKey && agreed < compared / 2) return undefined;
-  if (count > 0) return `${count} sampled rows are not the tenant's that they name`;
-  return canBeShared(child, ownership) ? 'a row that is shared stays' : undefined;
+  // A guess that mostly leads to other tenants is likely to be wrong.
+  if (!foreignKey && agreed < compared * MIN_AGREEMENT) return undefined;
+  const isParentShared = ownership.canBeShared(parent);
+  if (ownership.canBeShared(child) && (foreignKey || !isParentShared) && !isRequired(reference)) {
+    return 'a row that is shared stays';
+  }
+  const count = compared - agreed + own.filter(({ size }, n) => size === 0 && named[n]?.size).length;
+  const isKept = ownership.isPersonal(parent) || (!foreignKey && mayOwn(reference) && !ownership.canBeShared(child));
+  return count > 0 && !isKept ? `the row is not that tenant's in ${count} of ${rows.length} sampled` : undefined;
 }
 
 /** The references that would block a closure, or dangle after it. */
@@ -63,7 +63,7 @@ export async function looseReferences(tables: readonly Table[], ownership: Owner
       const canClear = columns.length === 1 && !isRequired(reference) && !columns[0]?.generated && !isReferred;
       const isNote = parents.length > 0 && ownership.isPersonal(table) && !ownership.isPersonal(parent);
       const isDoubtful = !ownership.placed.has(table) || (isNote && mayOwn(reference));
-      if (!canClear && ownership.isPersonal(parent)) continue;
+      if (!canClear && ownership.canBeShared(parent)) continue;
       loose.push({
         reference,
         evidence: `${columnName(reference)} ${reference.evidence}; ${evidence}`,

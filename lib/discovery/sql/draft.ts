@@ -7,11 +7,11 @@ import { Catalogued, type Root, type SqlOptions } from './catalogued.js';
 import { isPlainText, TableNames } from './conventions.js';
 import { Data } from './data.js';
 import { type Loose, looseReferences } from './detach.js';
-import { referencesOf } from './guesses.js';
+import { referencesOf, type Start } from './guesses.js';
 import { objectKeyColumns } from './object-keys.js';
 import { Ownership } from './ownership.js';
 import { placeAll } from './place.js';
-import { askAbout, askAboutLoose, NOT_TABLES } from './questions.js';
+import { askAbout, askAboutLoose, askAboutTypes, NOT_TABLES } from './questions.js';
 import { columnName } from './reference.js';
 import { type Session, withSession } from './session.js';
 import { fitsSilo, siloTemplates } from './silos.js';
@@ -23,10 +23,11 @@ interface Findings {
   readonly catalogued: Catalogued;
   readonly ownership: Ownership;
   readonly writer: Writer;
+  readonly types: readonly Start[];
 }
 
 function canName({ kind, name }: Table): boolean {
-  return (kind === 'table' || kind === 'partitioned') && isPlainText(name) && /^[^."][^.]*\.[^"]/.test(name);
+  return (kind === 'table' || kind === 'partitioned') && isPlainText(name) && /^[^."][^.]*\.[^"].*$/.test(name);
 }
 
 /** MySQL and Prisma keep a UUID as text. */
@@ -48,7 +49,7 @@ async function remarksOn(table: Table, ownership: Ownership): Promise<string[]> 
   ];
 }
 
-async function draftTable(table: Table, { catalogued, ownership, writer }: Findings): Promise<Draft> {
+async function draftTable(table: Table, { catalogued, ownership, writer, types }: Findings): Promise<Draft> {
   const placement = ownership.placed.get(table);
   if (!placement) {
     const answer = canName(table) ? await askAbout(table, ownership, writer) : { why: NOT_TABLES[table.kind] ?? '' };
@@ -61,14 +62,18 @@ async function draftTable(table: Table, { catalogued, ownership, writer }: Findi
     why: `${column.name} ${evidence}. Erasing the row would leave the object, so name its bucket.`,
     name: `${writer.nameOf(table)}-${column.name}`.slice(0, 64),
   }));
-  return {
-    resources: writer.placed(table, placement, await remarksOn(table, ownership)),
-    open: objectKeys.map(({ match, why, name, link }) => ({
+  const unknown = await askAboutTypes(
+    types.filter(({ child }) => child === table),
+    ownership,
+  );
+  const open = [
+    ...[...unknown].map(([column, answer]) => ({ match: catalogued.matchOf(table, column), ...answer })),
+    ...objectKeys.map(({ match, why, name, link }) => ({
       ...{ match, why },
       suggestion: { name, keys: { kind: 's3', bucket: 'BUCKET', key: link } },
     })),
-    objectKeys,
-  };
+  ];
+  return { resources: writer.placed(table, placement, await remarksOn(table, ownership)), open, objectKeys };
 }
 
 /** In a table that the catalog has, only a foreign key that no resource mentions is new. */
@@ -114,7 +119,8 @@ async function draftFrom(session: Session, options: SqlOptions, { existing, name
   const tables = pooled.filter(canName);
   for (const table of tables) if (table !== root.table) await data.load(table);
   const database = { schema, tables, root: root.table, names: new TableNames(tables, root.table), data };
-  const ownership = new Ownership(data, root.table, root.key, await referencesOf(database));
+  const { references, types } = await referencesOf(database);
+  const ownership = new Ownership(data, root.table, root.key, references);
   const owners = new Map(
     tables.flatMap((table) => [catalogued.ownerOf(table) ?? []].flat().map((name) => [table, name] as const)),
   );
@@ -127,7 +133,7 @@ async function draftFrom(session: Session, options: SqlOptions, { existing, name
   );
 
   const writer = new Writer(ownership, { connection, names, catalogued: owners, template: root.template });
-  const findings = { catalogued, ownership, writer };
+  const findings = { catalogued, ownership, writer, types };
   const loose = (await looseReferences(tables.filter(isOpen), ownership)).filter((each) => isNew(each, findings));
   const cleared = loose.filter(({ canClear }) => canClear).map(({ reference }) => reference);
   const erased = [...ownership.placed.keys()].filter((table) => added.includes(table));

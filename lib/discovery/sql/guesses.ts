@@ -1,12 +1,11 @@
 import { nameOf, wordsOf } from '../../stores/coverage/names.js';
-import { isIdName } from '../../stores/sql/coverage/naming.js';
-import { isSameName } from '../../stores/sql/names.js';
+
 import { type Column, isUnique, keyColumnOf, type Table } from '../../stores/sql/schema.js';
 import { typeColumnBeside } from '../../stores/sql/ways.js';
-import { isActor, isPlainText, type Named } from './conventions.js';
+import { isActor, isIdLike, isPlainText, type Named } from './conventions.js';
 import { canRead, type Data } from './data.js';
 import { typesBeside } from './polymorphic.js';
-import { type Database, isLinkable, type Reference, valuesIn } from './reference.js';
+import { columnName, type Database, isLinkable, type Reference, valuesIn } from './reference.js';
 
 // The references that no foreign key declares. Each is guessed from a name, and tested against the data.
 
@@ -17,7 +16,7 @@ const PROBES = 5;
 const MAX_CANDIDATES = 6;
 
 /** One column, or one type of a polymorphic pair. */
-type Start = Pick<Reference, 'child' | 'type'> & { readonly column: Column };
+export type Start = Pick<Reference, 'child' | 'type'> & { readonly column: Column };
 
 /** Unlike a number or a short code, it is not found in another table by chance. */
 const isOpaque = (value: string): boolean => value.length >= 8 && /\D/.test(value);
@@ -52,7 +51,7 @@ async function tested(start: Start, { table, isStrong }: Named, data: Data): Pro
   for (const key of keysOf(table, column).filter((each) => table !== child || each !== column)) {
     const reference = referenceTo(start, table, key);
     if (values.length === 0 || !canRead(table)) {
-      if (key.idType !== column.idType || !(isIdName(column.name) || isActor(column.name))) continue;
+      if (key.idType !== column.idType || !isIdLike(column.name)) continue;
       return { ...reference, basis: isStrong ? 'name' : 'weak', evidence: `${named} (no values to test)` };
     }
     const found = await foundIn(table, key, values, data);
@@ -113,10 +112,10 @@ function declared({ schema, tables }: Database): Reference[] {
 }
 
 /** What a name means in the tables where it has a foreign key, or is the primary key. */
-function learnt(column: Column, references: readonly Reference[], { tables }: Database): Named[] {
-  const alike = references.filter(({ columns }) => columns.length === 1 && columns[0]?.name === column.name);
-  const parents = alike.filter(({ child, parent }) => child !== parent).map(({ parent }) => parent);
-  const keyed = tables.filter((table) => isSameName(keyColumnOf(table)?.name ?? '', column.name));
+function learnt(name: string, keys: readonly Reference[], { tables }: Database): Named[] {
+  const alike = keys.filter((key) => key.child !== key.parent && nameOf(columnName(key)) === name);
+  const parents = alike.map(({ parent }) => parent);
+  const keyed = tables.filter((table) => nameOf(keyColumnOf(table)?.name ?? '') === name);
   const meanings = [...new Set(parents.length > 0 ? parents : keyed)];
   // One table's `owner_id` says little of another's.
   const isHabit = parents.length !== 1;
@@ -126,15 +125,15 @@ function learnt(column: Column, references: readonly Reference[], { tables }: Da
 function candidatesFor({ child, column }: Start, references: readonly Reference[], database: Database): Named[] {
   const { names } = database;
   const word = wordsOf(column.name).at(-1) ?? '';
-  const isPerson = isActor(column.name) || word === 'author';
+  const isPerson = isActor(column.name) || word === 'author' || column.name === 'uid';
   const people = isPerson || /^(?:owner|member|actor|sender)$/.test(word) ? names.called(['user'], child) : [];
   const candidates = [
     ...names.forColumn(column.name, child),
-    ...learnt(column, references, database),
+    ...learnt(nameOf(column.name), references, database),
     ...people.slice(0, 1).map(({ table, isStrong }) => ({ table, isStrong: isStrong && isPerson })),
   ];
   // `max_users` is a count, and `team` may be one.
-  const isSure = isIdName(column.name) || isActor(column.name) || column.idType !== 'integer';
+  const isSure = isIdLike(column.name) || column.idType !== 'integer';
   const ranked = candidates.map(({ table, isStrong }) => ({ table, isStrong: isStrong && isSure }));
   return [...ranked.filter(({ isStrong }) => isStrong), ...ranked.filter(({ isStrong }) => !isStrong)];
 }
@@ -142,31 +141,48 @@ function candidatesFor({ child, column }: Start, references: readonly Reference[
 function mayRefer(column: Column, table: Table, { names }: Database): boolean {
   const { name, idType } = column;
   if (!idType || !isPlainText(name) || !nameOf(name)) return false;
-  if (isIdName(name) || isActor(name) || idType === 'uuid' || /id$|_pk$|identifier$/i.test(name)) return true;
+  if (isIdLike(name) || idType === 'uuid') return true;
   return names.called(wordsOf(name), table).some((each) => each.isStrong && each.table !== table);
 }
 
-export async function referencesOf(database: Database): Promise<Reference[]> {
-  const { schema, tables, data } = database;
+/** A column is one start, or one for each type if it is polymorphic. */
+async function startsOf(
+  start: Start,
+  keys: readonly Reference[],
+  database: Database,
+): Promise<(readonly [Start, Named[]])[]> {
+  const { child, column } = start;
+  const plain = candidatesFor(start, keys, database);
+  const types = await typesBeside(child, column, database);
+  // The eraser refuses a column that has a type beside it, unless the type is given.
+  if (types.length === 0) return typeColumnBeside(database.schema, child, column.name) ? [] : [[start, plain]];
+  const namesTables = types.some(({ named }) => named[0]?.isStrong);
+  return types.map(({ type, named }) => {
+    const habits = nameOf(type.value) ? learnt(nameOf(type.value), keys, database) : [];
+    return [{ child, column, type }, [...named, ...habits, ...(namesTables ? [] : plain)]];
+  });
+}
+
+export interface Guesses {
+  readonly references: Reference[];
+  /** Every type of every polymorphic pair, whether or not its table was found. */
+  readonly types: readonly Start[];
+}
+
+export async function referencesOf(database: Database): Promise<Guesses> {
   const keys = declared(database);
+  const known = new Set(keys.flatMap(({ columns }) => (columns.length === 1 ? columns : [])));
   const guessed: Reference[] = [];
-  const unnamed: Start[] = [];
-  for (const child of tables) {
-    const known = keys.flatMap((key) => (key.child === child && key.columns.length === 1 ? key.columns : []));
-    for (const column of child.columns.filter((each) => !known.includes(each) && mayRefer(each, child, database))) {
-      const plain = candidatesFor({ child, column }, keys, database);
-      const types = await typesBeside(child, column, database);
-      const starts = types.map(({ type, named }) => ({ start: { child, column, type } as Start, named }));
-      // The eraser refuses a column that has a type beside it, unless the type is given.
-      if (types.length === 0 && !typeColumnBeside(schema, child, column.name)) {
-        starts.push({ start: { child, column }, named: plain });
-      }
-      for (const { start, named } of starts) {
-        const found = await byName(start, named.length > 0 ? named : plain, data);
+  const [unnamed, types]: [Start[], Start[]] = [[], []];
+  for (const child of database.tables) {
+    for (const column of child.columns.filter((each) => !known.has(each) && mayRefer(each, child, database))) {
+      for (const [start, candidates] of await startsOf({ child, column }, keys, database)) {
+        const found = await byName(start, candidates, database.data);
         guessed.push(...found);
         if (found.length === 0 && column !== keyColumnOf(child)) unnamed.push(start);
+        if (start.type) types.push(start);
       }
     }
   }
-  return [...keys, ...guessed, ...(await byValues(unnamed, database))];
+  return { references: [...keys, ...guessed, ...(await byValues(unnamed, database))], types };
 }

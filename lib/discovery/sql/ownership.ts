@@ -1,6 +1,15 @@
 import type { Column, Table } from '../../stores/sql/schema.js';
 import type { Data, Row } from './data.js';
-import { childrenOf, isBelieved, parentsOf, type Reference } from './reference.js';
+import {
+  BASES,
+  childrenOf,
+  isBelieved,
+  isOneToOne,
+  isRequired,
+  mayOwn,
+  parentsOf,
+  type Reference,
+} from './reference.js';
 
 /** How a table's rows are found for a tenant. */
 export interface Placement {
@@ -40,6 +49,7 @@ export class Ownership {
   readonly references: readonly Reference[];
   /** In the order in which they were placed. */
   readonly placed = new Map<Table, Placement>();
+  private readonly byEnd = { child: new Map<Table, Reference[]>(), parent: new Map<Table, Reference[]>() };
   private known = new WeakMap<Row, Tenants>();
 
   constructor(data: Data, root: Table, rootKey: Column, references: readonly Reference[]) {
@@ -47,19 +57,58 @@ export class Ownership {
     this.root = root;
     this.rootKey = rootKey;
     this.references = references;
-    this.placed.set(root, { parents: [], pointers: [], isPersonal: false });
+    for (const reference of references) {
+      for (const end of ['child', 'parent'] as const) {
+        const listed = this.byEnd[end];
+        if (!listed.get(reference[end])?.push(reference)) listed.set(reference[end], [reference]);
+      }
+    }
+    this.reset();
+  }
+
+  /** Leaves only the root placed. */
+  reset(): void {
+    this.placed.clear();
+    this.placed.set(this.root, { parents: [], pointers: [], isPersonal: false });
+    this.known = new WeakMap();
+  }
+
+  /** The believed references to a table. */
+  referencesTo(table: Table): Reference[] {
+    return this.byEnd.parent.get(table)?.filter(isBelieved) ?? [];
+  }
+
+  /** Those from other tables that are placed. */
+  to(table: Table): Reference[] {
+    return this.referencesTo(table).filter(({ child }) => child !== table && this.placed.has(child));
   }
 
   /** The table's believed references to tables that are placed. */
   from(table: Table): Reference[] {
-    return this.references.filter((each) => each.child === table && isBelieved(each) && this.placed.has(each.parent));
+    return this.byEnd.child.get(table)?.filter((each) => isBelieved(each) && this.placed.has(each.parent)) ?? [];
   }
 
-  /** The believed references to the table, from other tables that are placed. */
-  to(table: Table): Reference[] {
-    return this.references.filter(
-      (each) => each.parent === table && each.child !== table && isBelieved(each) && this.placed.has(each.child),
-    );
+  /** The same, with the likeliest to say whose a row is first. */
+  ranked(table: Table): Reference[] {
+    const doubts = (way: Reference): number[] => [
+      ...[this.isPersonal(way.parent), !mayOwn(way), !this.namesTenant(way), !isRequired(way)].map(Number),
+      BASES.indexOf(way.basis),
+      [...this.placed.keys()].indexOf(way.parent),
+    ];
+    const scored = this.from(table).map((way) => ({ way, doubts: doubts(way) }));
+    scored.sort((a, b) => a.doubts.map((doubt, n) => doubt - (b.doubts[n] ?? 0)).find(Boolean) ?? 0);
+    return scored.map(({ way }) => way);
+  }
+
+  /** Whether some of its rows are found only through links, so that another tenant can share them. */
+  canBeShared(table: Table): boolean {
+    const above = new Set([table]);
+    for (const each of above) {
+      const { parents = [], pointers = [] } = this.placed.get(each) ?? {};
+      if (!pointers.every(isOneToOne)) return true;
+      for (const { parent } of parents) above.add(parent);
+    }
+    return false;
   }
 
   isPersonal(table: Table): boolean {

@@ -1,29 +1,32 @@
 import { nameOf, wordsOf } from '../../stores/coverage/names.js';
 import type { Table } from '../../stores/sql/schema.js';
-import { isActor } from './conventions.js';
+import { isActor, isPerson } from './conventions.js';
 import { agreementOf, type Ownership, type Placement, unionOf } from './ownership.js';
 import { claimsOf, pointersTo } from './pointed-at.js';
-import { columnName, isBelieved, isFirm, isRequired, mayOwn, type Reference, valueIn } from './reference.js';
+import { columnName, isFirm, isRequired, mayOwn, type Reference, valueIn } from './reference.js';
 
 // Users are the one thing that tenants commonly share.
 
-const PERSON = /^(?:user|userprofile|person|people)$/;
 const JOINING = /^(?:to|has|role|join|access|link|map|mapping|relation|permission|association|assignment)$/;
 /** Below this share of the users that tenants refer to, memberships are not how users are found. */
 const MIN_MEMBERS = 0.75;
 
-/** The table that people sign in as. */
-export function usersTableOf(tables: readonly Table[], { references, root }: Ownership): Table | undefined {
+/** The table that people sign in as, unless they are the tenants. */
+export function usersTableOf(tables: readonly Table[], ownership: Ownership): Table | undefined {
   const scored = tables.map((table) => {
-    const incoming = references.filter((each) => each.parent === table && isBelieved(each));
-    const asPerson = incoming.filter((each) => isActor(columnName(each)) || PERSON.test(nameOf(columnName(each))));
+    const words = wordsOf(table.bareName);
+    const incoming = ownership.referencesTo(table).map(columnName);
     const has = (name: RegExp): boolean => table.columns.some((column) => name.test(column.name));
-    const isNamed = PERSON.test(nameOf(table.bareName)) || (has(/^e_?mail/i) && has(/password/i));
-    const endsLike = incoming.length > 0 && PERSON.test(wordsOf(table.bareName).at(-1) ?? '');
-    return { table, score: isNamed || endsLike || asPerson.length > 0 ? asPerson.length + incoming.length + 1 : 0 };
+    const signs = [
+      incoming.length > 0 && isPerson(table.bareName),
+      incoming.some((name) => isActor(name) || isPerson(name)),
+      has(/^e_?mail/i) && has(/password/i),
+      isPerson(table.bareName) && words.length === 1,
+    ].filter(Boolean).length;
+    return { table, signs: /^(?:admin|staff)$/.test(words[0] ?? '') ? 0 : signs, uses: incoming.length };
   });
-  const [best] = scored.filter(({ table, score }) => score > 0 && table !== root).sort((a, b) => b.score - a.score);
-  return best?.table;
+  const [best] = scored.filter(({ signs }) => signs > 0).sort((a, b) => b.signs - a.signs || b.uses - a.uses);
+  return best?.table === ownership.root ? undefined : best?.table;
 }
 
 /** As `memberships`, `team_user` and `_OrgToUser` do, its row says that the user belongs to something. */
@@ -36,7 +39,8 @@ function isMembership(pointer: Reference, ownership: Ownership): boolean {
   const joined = [parent, group?.parent].flatMap((table) => wordsOf(table?.bareName ?? ''));
   const known = [...joined, ...wordsOf(group ? columnName(group) : '')];
   const isJoin = words.length > 1 && words.every((word) => known.includes(word) || JOINING.test(word));
-  return isJoin || child.columns.some(({ name }) => nameOf(name) === 'role');
+  const isOnceEach = child.indexes.some(({ unique, columns }) => unique && columns.includes(columnName(pointer)));
+  return isJoin || (isOnceEach && child.columns.some(({ name }) => nameOf(name) === 'role'));
 }
 
 function isDirect({ child }: Reference, { placed, root }: Ownership): boolean {
@@ -63,8 +67,11 @@ export async function linksToUsers(users: Table, ownership: Ownership): Promise<
     const claimed = new Set(links.flatMap((link) => claims.get(link) ?? []));
     const found = new Set([...claimed].map(userOf));
     const added = claims.get(pointer)?.filter((claim) => !claimed.has(claim)) ?? [];
+    const crossing = pointer.foreignKey ? 0 : added.filter((claim) => found.has(userOf(claim))).length;
+    const isWrongGuess = crossing > 2 && crossing > (claims.get(pointer)?.length ?? 0) / 2;
+    if (isWrongGuess || (links.length === 0 && !mayOwn(pointer))) continue;
     // Without a foreign key, only a link shows that another tenant still uses the user.
-    const protects = !pointer.foreignKey && added.some((claim) => found.has(userOf(claim)));
+    const protects = crossing > 0;
     const isNeeded = rank(pointer) === 0 || memberships.length === 0 || found.size < referred.size * MIN_MEMBERS;
     if (protects || (isNeeded && added.length > 0)) links.push(pointer);
   }
@@ -84,18 +91,22 @@ async function isCrossed(column: Reference, ownership: Ownership): Promise<boole
 }
 
 /** Beside a table of memberships, a tenant column only says where the user signs in. */
+async function isOnlyTenant(column: Reference, ownership: Ownership): Promise<boolean> {
+  const memberships = ownership.to(column.child).filter((each) => isMembership(each, ownership));
+  // The members of a team within the tenant say nothing of other tenants.
+  const isOfTenant = ({ child }: Reference): boolean =>
+    ownership
+      .from(child)
+      .every((way) => way.parent === column.parent || !isRequired(way) || /role/i.test(columnName(way))) &&
+    ownership.placed.get(child)?.parents[0]?.parent === column.parent;
+  if (memberships.some(isOfTenant)) return false;
+  return (isRequired(column) && memberships.length === 0) || !(await isCrossed(column, ownership));
+}
+
 export async function placeUsers(users: Table, ownership: Ownership): Promise<Placement | undefined> {
-  const columns = ownership.from(users).filter((each) => mayOwn(each) && !each.type);
-  const column = columns.find((each) => each.parent === ownership.root) ?? columns.find(isRequired);
-  const hasMembers = ownership.to(users).some((each) => {
-    const [group] = ownership.placed.get(each.child)?.parents ?? [];
-    const isOfTenant =
-      group?.parent === column?.parent && ownership.from(each.child).every(({ parent }) => parent === group?.parent);
-    return isOfTenant && isMembership(each, ownership);
-  });
-  if (column && !hasMembers && (isRequired(column) || !(await isCrossed(column, ownership)))) {
-    return { parents: [column], pointers: [], isPersonal: true };
-  }
+  const columns = ownership.ranked(users).filter((each) => mayOwn(each) && !each.type);
+  const column = columns.find((each) => each.parent === ownership.root || isRequired(each));
+  if (column && (await isOnlyTenant(column, ownership))) return { parents: [column], pointers: [], isPersonal: false };
   const pointers = await linksToUsers(users, ownership);
   const evidence = 'a user who is also in another tenant stays';
   return pointers.length > 0 ? { parents: [], pointers, isPersonal: true, evidence } : undefined;

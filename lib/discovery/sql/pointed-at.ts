@@ -1,9 +1,9 @@
 import { wordsOf } from '../../stores/coverage/names.js';
-import { isUnique, type Table } from '../../stores/sql/schema.js';
+import type { Table } from '../../stores/sql/schema.js';
 import { isActor } from './conventions.js';
 import type { Row } from './data.js';
 import { type Ownership, unionOf } from './ownership.js';
-import { childrenOf, columnName, isBelieved, isLinkable, type Reference } from './reference.js';
+import { childrenOf, columnName, isLinkable, isOneToOne, type Reference } from './reference.js';
 
 // A row that only one tenant points at may be its file, or the one plan that nobody else has bought.
 
@@ -14,6 +14,7 @@ const BELONGING = /^(?:blob|file|image|avatar|attachment|asset|media|upload|addr
 const MIN_EXCLUSIVE = 0.8;
 const MIN_ROWS = 4;
 const MIN_ROWS_OF_LIST = 16;
+const MAX_PLAIN_LINKS = 10;
 
 export interface Usage {
   readonly verdict: 'own' | 'shared' | 'unclear';
@@ -28,8 +29,6 @@ export function pointersTo(table: Table, ownership: Ownership): Reference[] {
   });
 }
 
-export const isOneToOne = (pointer: Reference): boolean => isUnique(pointer.child, columnName(pointer));
-
 /** Whether these rows of a table are each one tenant's, judged by who points at them. */
 export async function usageOf(table: Table, rows: readonly Row[], ownership: Ownership): Promise<Usage> {
   const pointers = pointersTo(table, ownership);
@@ -43,7 +42,10 @@ export async function usageOf(table: Table, rows: readonly Row[], ownership: Own
   // The avatar of a user in two tenants still has only one owner.
   const own = used.filter((sets) => [...(sets[0] ?? [])].some((id) => sets.every((set) => set.has(id)))).length;
   const tenants = unionOf(used.flat()).size;
-  const evidence = `${own} of the ${used.length} rows that tenants point at are used by one tenant alone`;
+  const evidence =
+    used.length > 0
+      ? `${own} of the ${used.length} rows that tenants point at are used by one tenant alone`
+      : 'no tenant points at a sampled row';
 
   const words = wordsOf(table.bareName);
   const isBelonging = words.some((word) => BELONGING.test(word)) && !LIST.test(words.at(-1) ?? '');
@@ -58,10 +60,11 @@ export async function usageOf(table: Table, rows: readonly Row[], ownership: Own
 }
 
 /** Most of a list, such as one of countries, is used by nobody. */
-async function isMostlyUsed(table: Table, rows: readonly Row[], { references, data }: Ownership): Promise<boolean> {
+async function isMostlyUsed(table: Table, rows: readonly Row[], ownership: Ownership): Promise<boolean> {
   const used = new Set<number>();
-  for (const reference of references.filter((each) => each.parent === table && isBelieved(each))) {
-    for (const [n, children] of (await childrenOf(reference, rows, data)).entries()) if (children[0]) used.add(n);
+  for (const reference of ownership.referencesTo(table)) {
+    for (const [n, children] of (await childrenOf(reference, rows, ownership.data)).entries())
+      if (children[0]) used.add(n);
   }
   return used.size >= rows.length * 0.75;
 }
@@ -70,4 +73,21 @@ async function isMostlyUsed(table: Table, rows: readonly Row[], { references, da
 export async function claimsOf(pointer: Reference, ownership: Ownership): Promise<string[]> {
   const below = await ownership.below(pointer, ownership.data.sample(pointer.parent));
   return below.flatMap((sets, n) => [...unionOf(sets)].map((tenant) => `${n}:${tenant}`));
+}
+
+/** The pointers to add to `links`. Of many, only those that find more rows. */
+export async function neededLinks(
+  pointers: readonly Reference[],
+  links: readonly Reference[],
+  ownership: Ownership,
+): Promise<Reference[]> {
+  const claimed = new Set<string>();
+  const needed: Reference[] = [];
+  for (const pointer of new Set([...links, ...pointers])) {
+    const before = claimed.size;
+    for (const claim of await claimsOf(pointer, ownership)) claimed.add(claim);
+    const isNeeded = pointers.length <= MAX_PLAIN_LINKS || claimed.size > before || before === 0;
+    if (isNeeded && !links.includes(pointer)) needed.push(pointer);
+  }
+  return needed;
 }

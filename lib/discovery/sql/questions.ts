@@ -1,21 +1,24 @@
 import type { Table } from '../../stores/sql/schema.js';
 import type { DraftResource, Question } from '../draft.js';
+import { isContradicted } from './contradiction.js';
 import { canRead } from './data.js';
 import type { Loose } from './detach.js';
+import type { Start } from './guesses.js';
 import type { Ownership } from './ownership.js';
-import { ranked } from './place.js';
+
 import { pointersTo, usageOf } from './pointed-at.js';
-import { columnName, isRequired, mayOwn, type Reference } from './reference.js';
+import { columnName, isBelieved, isRequired, mayOwn, type Reference } from './reference.js';
 import type { Writer } from './writer.js';
 
 type Answer = Omit<Question, 'match'>;
 
+const MAX_LISTED = 5;
 const DECLARE = "If it holds no tenant's data, declare it.";
 
 export const NOT_TABLES: Readonly<Record<string, string>> = {
   materialised: `It is a materialised view, which keeps rows until it is refreshed. ${DECLARE} Otherwise refresh it on a schedule, and list it in policy.ignoreDrift.`,
   foreign: 'It is a foreign table. Catalog the database that holds its rows, and then declare it.',
-  table: 'A catalog cannot name it, because of a *, a quote or a placeholder in its name. Rename it.',
+  table: 'A catalog cannot name it, because of a *, a quote, a line break or a placeholder in its name. Rename it.',
 };
 
 function resourceBy(
@@ -33,23 +36,23 @@ export async function askAbout(table: Table, ownership: Ownership, writer: Write
   const rows = data.sample(table);
   const pointers = pointersTo(table, ownership).filter(({ type }) => !type);
   const usage = pointers.length > 0 ? await usageOf(table, rows, ownership) : undefined;
-  const sources = [...new Set(pointers.map(({ child }) => child.bareName))].slice(0, 3).join(', ');
+  const sources = [...new Set(pointers.map(({ child }) => child.bareName))].slice(0, MAX_LISTED).join(', ');
   if (usage?.verdict === 'shared') {
     return { why: `Several tenants point at the same rows, from ${sources}: ${usage.evidence}. ${DECLARE}` };
   }
 
-  const [way] = ranked(table, ownership);
-  if (way && mayOwn(way)) {
+  const [way] = ownership.ranked(table);
+  if (way && (await isContradicted(way, ownership))) {
     const why = `${columnName(way)} ${way.evidence}, but the row's other references lead to other tenants. Say whose such a row is.`;
     return { why, suggestion: resourceBy(table, [way], [], writer) };
   }
   if (usage) {
-    const why = `${sources} point at it, but the data is too little to tell a tenant's own rows from a list for all: ${usage.evidence}.`;
+    const why = `${sources} can point at it, but the data is too little to tell a tenant's own rows from a list for all: ${usage.evidence}.`;
     return { why: `${why} ${DECLARE}`, suggestion: resourceBy(table, [], pointers, writer) };
   }
   if (way) {
-    const why = `${columnName(way)} ${way.evidence}, but its name does not say that the row goes with what it names. ${DECLARE}`;
-    const canClear = !isRequired(way) && way.columns.length === 1;
+    const why = `${columnName(way)} ${way.evidence}, but neither its name nor the data shows that the row goes with what it names. ${DECLARE}`;
+    const canClear = !mayOwn(way) && !isRequired(way) && way.columns.length === 1;
     return {
       why,
       suggestion: canClear ? writer.detaching({ reference: way, evidence: '' }) : resourceBy(table, [way], [], writer),
@@ -62,7 +65,7 @@ export async function askAbout(table: Table, ownership: Ownership, writer: Write
     const why = `${columnName(weak)} ${weak.evidence}, but ids can fit by chance, and nothing else in the row bears it out.`;
     return { why: `${why} ${DECLARE}`, suggestion: resourceBy(table, [weak], [], writer) };
   }
-  const parent = own.find(({ basis }) => basis !== 'weak' && basis !== 'hunch')?.parent;
+  const parent = own.find(isBelieved)?.parent;
   if (parent) return { why: `It refers to ${parent.name}, which is not placed. Answer for both alike.` };
   const unread = canRead(table)
     ? rows.length > 0
@@ -79,6 +82,19 @@ export function askAboutLoose({ reference, evidence, canClear, isDoubtful }: Loo
   }
   if (!isDoubtful) return undefined;
   return {
-    why: `${evidence}. The draft clears ${columnName(reference)} and keeps the row. If such a row is the tenant's, find the table's rows by that column instead.`,
+    why: `${evidence}. The draft clears ${columnName(reference)} and keeps the row. If such a row is the tenant's, find the table's rows by that column instead. If not, declare the column.`,
   };
+}
+
+/** The types of a placed table's polymorphic pairs that name no table, in rows that nothing else gives a tenant. */
+export async function askAboutTypes(starts: readonly Start[], ownership: Ownership): Promise<Map<string, Answer>> {
+  const unknown = new Map<string, string[]>();
+  for (const { child, column, type } of starts) {
+    if (!type || ownership.references.some((each) => each.type === type && isBelieved(each))) continue;
+    const isLeft = (await ownership.ownerless(child)).some((row) => row.get(type.column.name) === type.value);
+    if (isLeft) unknown.set(column.name, [...(unknown.get(column.name) ?? []), type.value]);
+  }
+  const why = (column: string, types: readonly string[]): string =>
+    `No table was found for ${column} where its type is ${types.slice(0, MAX_LISTED).join(' or ')}, so those rows stay. If they are a tenant's, add a way for each type to anyOf. If not, declare the column.`;
+  return new Map([...unknown].map(([column, types]) => [column, { why: why(column, types) }]));
 }

@@ -1,5 +1,5 @@
 import { linkIn } from '../../stores/shared/template.js';
-import type { Column, ForeignKey, Schema, Table } from '../../stores/sql/schema.js';
+import { type Column, type ForeignKey, isUnique, type Schema, type Table } from '../../stores/sql/schema.js';
 import { isActor, isPointer, type TableNames } from './conventions.js';
 import { type Data, type Row, type Search, tupleOf } from './data.js';
 
@@ -41,6 +41,8 @@ export function mayOwn(reference: Reference): boolean {
 }
 
 export const isRequired = ({ columns }: Reference): boolean => columns.every(({ notNull }) => notNull);
+
+export const isOneToOne = (reference: Reference): boolean => isUnique(reference.child, columnName(reference));
 
 /** Whether a link can name the column. */
 export function isLinkable([column, ...others]: readonly Column[]): boolean {

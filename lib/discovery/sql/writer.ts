@@ -3,7 +3,7 @@ import type { Table } from '../../stores/sql/schema.js';
 import type { DraftResource, Keys, Names } from '../draft.js';
 import type { Loose } from './detach.js';
 import type { Ownership, Placement } from './ownership.js';
-import { columnName, isRequired, type Reference } from './reference.js';
+import { columnName, isLinkable, isRequired, type Reference } from './reference.js';
 
 const MAX_WAYS = 100;
 
@@ -59,14 +59,14 @@ export class Writer {
 
   detaching({ reference, evidence }: Pick<Loose, 'reference' | 'evidence'>): DraftResource {
     const column = columnName(reference);
-    return this.extra(reference.child, column, { ...this.wayUp(reference), set: { [column]: null } }, evidence);
+    return this.extra(reference.child, column, { ...this.wayUp(reference, false), set: { [column]: null } }, evidence);
   }
 
   private waysOf(table: Table, { parents, pointers }: Placement, sources: DraftResource[]): Keys {
     const { root, rootKey } = this.ownership;
     if (table === root) return { column: rootKey.name, value: this.settings.template };
     const ways = [
-      ...parents.map((way) => this.wayUp(way, this.emptyBeside(way, parents))),
+      ...parents.map((way) => this.wayUp(way, true, this.emptyBeside(way, parents))),
       ...pointers.map((pointer) => this.wayDown(pointer, sources)),
     ];
     return ways.length === 1 ? { ...ways[0] } : { anyOf: ways.slice(0, MAX_WAYS) };
@@ -80,12 +80,16 @@ export class Writer {
     return Object.fromEntries(owning.map((each) => [columnName(each), null]));
   }
 
-  private wayUp(reference: Reference, empty?: SqlWay['where']): SqlWay {
+  private wayUp(reference: Reference, isLoopable: boolean, empty?: SqlWay['where']): SqlWay {
     const { child, parent, keys, foreignKey, type } = reference;
     const where = (type || empty) && { ...typeOf(reference), ...empty };
     const column = columnName(reference);
     if (this.ownership.namesTenant(reference)) return { column, value: this.settings.template, where };
-    if (!foreignKey) return { column, value: `{${this.nameOf(parent)}.${keys[0]?.name}}`, where };
+    // `through` may not loop, and a link may.
+    const order = [...this.ownership.placed.keys()];
+    const mayLoop = isLoopable && order.indexOf(parent) >= order.indexOf(child) && order.includes(child);
+    if (!foreignKey || (mayLoop && isLinkable(keys) && isLinkable(reference.columns)))
+      return { column, value: `{${this.nameOf(parent)}.${keys[0]?.name}}`, where };
     const rivals = this.ownership.references.filter(
       (each) => each.foreignKey && each.child === child && each.parent === parent,
     );
