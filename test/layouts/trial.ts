@@ -33,7 +33,7 @@ async function close(catalog, request, tamper) {
 function judge({ state, why }, items, bodies) {
   const is = (item, body) => isDeepStrictEqual(bodies.get(nameOf(item)) ?? null, body);
   const changed = items.filter((item) => !is(item, item.body));
-  const harmed = changed.filter((item) => !is(item, item.after));
+  const harmed = changed.filter((item) => item.after !== null && !is(item, item.after));
   const left = items.filter((item) => !is(item, item.after));
   const verdict = (outcome, evidence = []) => ({ outcome, why, items: evidence.map(nameOf), changed: changed.length });
   if (harmed.length > 0) return verdict('harmed', harmed);

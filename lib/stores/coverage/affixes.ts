@@ -29,7 +29,9 @@ export function noteId(
   if (common.first !== id) common.isVaried = true;
   if (common.start !== own.start) common.start = '';
   if (common.end !== own.end) common.end = '';
-  if (around !== undefined && common.longer === undefined) Object.assign(common, { longer: id, around, example: key });
+  // The shortest is the subject's own: `acme.zip`, and not `big-acme.zip`.
+  const isShortest = around !== undefined && id.length < (common.longer?.length ?? Infinity);
+  if (isShortest) Object.assign(common, { longer: id, around, example: key });
   affixes[position] = common;
 }
 

@@ -1,10 +1,11 @@
-import { parseTemplate } from '../shared/template.js';
+import { linkIn, parseTemplate } from '../shared/template.js';
 import type { SoughtId } from './coverage.js';
 import type { Item, Rule } from './items.js';
+import type { Judged } from './standing.js';
 import { tokenFinder } from './tokens.js';
 
-// Names need no declarations, and an id such as `7` is not sought in them. So nothing else would show that
-// `order-{tenant}` was meant for `orders-7`.
+// Names and the members of sets need no declarations, and an id such as `7` is not sought in them. So nothing else
+// would show that `order-{tenant}` was meant for `orders-7`. A near miss counts only if its rule reads nobody's id.
 
 const wordsIn = (text: string): string[] => text.toLowerCase().match(/\p{L}+/gu) ?? [];
 
@@ -26,8 +27,8 @@ function resembles(locator: readonly string[], name: readonly string[]): boolean
 }
 
 /** Whether a name holds a common id of the tenant's, and is otherwise nearly what the rule looks for. */
-export function nearMissOf({ tests }: Rule, ids: readonly SoughtId[]): (item: Item) => boolean {
-  const finders = ids.filter(({ isCommon }) => isCommon).map(({ id }) => tokenFinder(id));
+function inNames({ tests }: Rule, ids: readonly string[]): (item: Item) => boolean {
+  const finders = ids.map(tokenFinder);
   const locators = tests.map(({ template, match }) => ({
     words: parseTemplate(template).flatMap((part) => (part.type === 'literal' ? wordsIn(part.text) : [])),
     match,
@@ -40,4 +41,15 @@ export function nearMissOf({ tests }: Rule, ids: readonly SoughtId[]): (item: It
           resembles(words, wordsIn(`${key.slice(0, start)} ${match === 'exact' ? key.slice(end) : ''}`)),
         ),
       );
+}
+
+export function nearMissOf(rule: Rule, sought: readonly SoughtId[], namesOnly = false): (judged: Judged) => boolean {
+  const ids = sought.filter(({ isCommon }) => isCommon).map(({ id }) => id);
+  if (namesOnly) {
+    const isNear = inNames(rule, ids);
+    return ({ item, standing }) => standing === 'unaccounted' && isNear(item);
+  }
+  if (ids.length === 0 || !rule.member || linkIn(rule.member.template)) return () => false;
+  return ({ item: { fields = [] }, fits, standing }) =>
+    standing === 'kept' && fits.some((fit) => fit.rule === rule) && fields.some(([, text]) => ids.includes(text));
 }

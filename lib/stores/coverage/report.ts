@@ -86,15 +86,14 @@ function misread({ source: { store, namesOnly }, rules, tally }: Scan): Suspicio
   });
 }
 
-/** A rule that has read some tenant's id is spelt right. */
 function nearlyMet({ source: { store, noun }, rules, tally }: Scan): Suspicion[] {
   return Object.entries(tally.nearMisses).flatMap(([position, example]) => {
     const { resource } = rules[Number(position)] as Rule;
-    if (tally.affixes[position]) return [];
+    if (example === null) return [];
     return {
       match: `misread:${store}:${resource}`,
       resource,
-      why: `${resource} finds no ${noun} of any tenant, and one with a similar name holds the tenant's id. Correct its locator. If that is not the tenant's, attest so.`,
+      why: `${resource} finds nothing of any tenant's, yet the tenant's id is in one ${noun} that nearly fits. Correct its locator. If that is not the tenant's, attest so.`,
       examples: [example],
     };
   });

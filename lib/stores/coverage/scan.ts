@@ -35,7 +35,7 @@ class Scanner {
   readonly search: Search;
   private readonly context: Context;
   private readonly fitters: readonly ((item: Item) => Fit | undefined)[];
-  private readonly nearMisses: readonly ((item: Item) => boolean)[];
+  private readonly nearMisses: readonly ((judged: Judged) => boolean)[];
   private readonly tested: readonly string[];
   private readonly searcher: Searcher;
   private readonly nameOf: (item: Item) => string;
@@ -47,7 +47,7 @@ class Scanner {
     this.context = context;
     this.search = search;
     this.fitters = rules.map((rule) => fitterOf(rule, context));
-    this.nearMisses = source.namesOnly ? rules.map((rule) => nearMissOf(rule, search.ids)) : [];
+    this.nearMisses = rules.map((rule) => nearMissOf(rule, search.ids, source.namesOnly));
     this.tested = [...new Set(rules.flatMap(({ tests }) => tests.slice(0, 1).map(({ on }) => on)))];
     this.searcher = new Searcher(rules, context, search);
     this.nameOf = source.nameOf ?? shapeNamer(rules, context);
@@ -106,6 +106,7 @@ class Scanner {
       const position = this.rules.indexOf(rule);
       for (const id of ids) {
         remember(tally.ids, id, MAX_IDS);
+        if (!rule.member) tally.nearMisses[position] = null;
         const around = noteLonger(id);
         if (!keepsItem(rule)) noteId(tally, position, id, around, item.key);
       }
@@ -116,7 +117,13 @@ class Scanner {
         (field) => !names.some((on) => on === field || on.startsWith(`${field}.`)),
       );
     }
-    for (const { reading } of this.searcher.membersOf(judged)) reading?.ids.forEach(noteLonger);
+    for (const { rule, reading } of this.searcher.membersOf(judged)) {
+      reading?.ids.forEach(noteLonger);
+      if (reading) tally.nearMisses[this.rules.indexOf(rule)] = null;
+    }
+    this.nearMisses.forEach((isNearMiss, position) => {
+      if (tally.nearMisses[position] === undefined && isNearMiss(judged)) tally.nearMisses[position] = exampleOf(item);
+    });
   }
 
   private account(judged: Judged, tally: Tally): void {
@@ -125,9 +132,6 @@ class Scanner {
     tally.items++;
     if (standing === 'declared') tally.declared++;
     for (const resource of owners) tally.own[resource] = (tally.own[resource] ?? 0) + 1;
-    for (const [position, isNearMiss] of this.nearMisses.entries()) {
-      if (standing === 'unaccounted' && isNearMiss(item)) tally.nearMisses[position] ??= example();
-    }
     if (this.source.namesOnly || item.isNameOnly) return;
     if (fits.some(({ rule }) => keepsItem(rule))) remember(tally.kept, this.nameOf(item), MAX_KEPT_SHAPES);
 

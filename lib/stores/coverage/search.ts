@@ -53,10 +53,10 @@ export class Searcher {
   }
 
   /** How the rules with `member` read each member of the item's sets. */
-  membersOf({ item, fits }: Judged): { readonly field: Field; readonly reading?: Reading }[] {
+  membersOf({ item, fits }: Judged): { readonly rule: Rule; readonly field: Field; readonly reading?: Reading }[] {
     return fits.flatMap(({ rule }) => {
       const [read, on] = [this.members.get(rule), rule.member?.on ?? ''];
-      return read ? textsOf(item, on).map((text) => ({ field: [on, text] as const, reading: read(text) })) : [];
+      return read ? textsOf(item, on).map((text) => ({ rule, field: [on, text] as const, reading: read(text) })) : [];
     });
   }
 

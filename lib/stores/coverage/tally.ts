@@ -59,7 +59,8 @@ export type Tally = {
   /** By the position of a rule. */
   readonly affixes: Record<string, Affixes>;
   readonly unseen: Record<string, string[]>;
-  readonly nearMisses: Record<string, string>;
+  /** An example, or null once the rule has read some tenant's id. */
+  readonly nearMisses: Record<string, string | null>;
 };
 
 const MAX_GROUPS = 32;

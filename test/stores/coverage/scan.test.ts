@@ -112,6 +112,12 @@ test("does not doubt a locator that reads only one neighbour's longer id", async
   expect(await namesIn(['t/org_acme_eu/a'], { id: 'org_acme' })).toEqual([]);
 });
 
+test("doubts a locator that lacks a suffix, though it meets a neighbour's longer id first", async () => {
+  const keys = ['x/big-acme.zip', 'x/acme.zip', 'x/globex.zip'];
+  const { findings } = await scan(keys, { rules: [rule('x/{tenant}', 'exact')] });
+  expect(findings).toMatchObject([{ match: 'misread:s3:b:it', examples: ['x/acme.zip'] }]);
+});
+
 test('doubts a bare placeholder that reads every name in an account', async () => {
   const options = { namesOnly: true, rules: [rule('{tenant}', 'exact')] };
   expect(await namesIn(['assets', 'files', 'vault-acme'], options)).toEqual(['misread:s3:b:it']);
@@ -119,6 +125,15 @@ test('doubts a bare placeholder that reads every name in an account', async () =
   expect(await namesIn(['assets', 'vault-7'], { ...options, id: '7', tenantIds: 'integer' })).toEqual([
     'misread:s3:b:it',
   ]);
+});
+
+test('notices a misspelt set or member that leaves a common id, unless it reads some member', async () => {
+  const namesWith = (on, template, items) =>
+    namesIn(items, { id: '7', rules: [rule('flags/', 'prefix', { member: { on, template } })] });
+  const flag = ['flags/a', { enabledFor: ['7', '8'] }];
+  expect(await namesWith('enabledFr', '{tenant}', [flag])).toEqual(['misread:s3:b:it']);
+  expect(await namesWith('enabledFor', 'org:{tenant}', [flag])).toEqual(['misread:s3:b:it']);
+  expect(await namesWith('enabledFor', '{tenant}', [['flags/b', { percent: '7' }], flag])).toEqual([]);
 });
 
 describe('names that hold a common id', () => {
