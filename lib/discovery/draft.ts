@@ -23,6 +23,8 @@ export interface Question {
   readonly why: string;
   /** Without one, the best suggestion is to declare it. */
   readonly suggestion?: Omit<DraftResource, 'evidence'>;
+  /** The line to fill in, where the answer is neither a resource nor a declaration. */
+  readonly answer?: string;
 }
 
 /** Statements for a person to run, such as GRANTs. */

@@ -62,7 +62,12 @@ export function questionHeading({ match }: Question): string {
 function questionLines(question: Question, anchors: Anchors): string[] {
   const { match, why, suggestion } = question;
   const answer = suggestion ? resourceLine(suggestion, anchors, false) : `- ${flow({ match, reason: null })}`;
-  return ['', questionHeading(question), ...wrapped(why).map((line) => comment(`  ${line}`)), comment(answer)];
+  return [
+    '',
+    questionHeading(question),
+    ...wrapped(why).map((line) => comment(`  ${line}`)),
+    comment(question.answer ?? answer),
+  ];
 }
 
 /** The lines that go under `resources`, without their indent. */

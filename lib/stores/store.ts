@@ -109,6 +109,11 @@ export interface AwsAccess extends ClientTimeouts {
   readonly credentials: AwsCredentialIdentityProvider;
 }
 
+export interface StoreLogin {
+  readonly username: string;
+  readonly password: string;
+}
+
 export interface StoreContext<Config extends CommonConfig> extends Pick<Runtime, 'clock' | 'random'> {
   /** The first of `members`. */
   readonly name: string;
@@ -131,6 +136,8 @@ export interface StoreContext<Config extends CommonConfig> extends Pick<Runtime,
   readonly tenantIds: TenantIdFormat;
   readonly home: Home;
   readonly aws: AwsAccess;
+  /** The caller's own, in place of the resource's. Only `discover` has one, for Redis and OpenSearch. */
+  readonly login?: StoreLogin;
   /** An eraser awaits it just before each request that changes data. Only a job's eraser has one. */
   readonly permit?: Permit;
   /** Whether another tenant has been erased, so that its id in an item is no claim to it. Only a job can tell. */

@@ -3,6 +3,12 @@
 const WORD = /\p{Lu}+(?!\p{Ll})|\p{Lu}?\p{Ll}+|\p{Lo}+/gu;
 const ID_WORD = /^(?:id|ids|uuid|uuids|guid|key|keys|slug|s)$/;
 
+/** The likeliest first. Any other word before an id says what is stored, as `exports/{tenant}` does. */
+export const WORDS_FOR_TENANT: readonly string[] =
+  'tenant t org organization organisation workspace ws company merchant shop account team site client customer'.split(
+    ' ',
+  );
+
 function singular(word: string): string {
   return word.length <= 3 ? word : word.replace(/ies$/, 'y').replace(/(?<=ss|x|ch|sh)es$|(?<!s)s$/, '');
 }

@@ -103,8 +103,8 @@ export class Client {
     const { isServerless, region = aws.region } = endpointOf(config);
     // The catalog cannot tell while the URL is still a reference to a construct.
     if (isServerless) throw new Fault('refused', `${SERVERLESS}.`);
-    if (this.secret) {
-      this.login ??= await readSecret(aws, this.secret, LOGIN, signal);
+    this.login ??= this.context.login ?? (this.secret ? await readSecret(aws, this.secret, LOGIN, signal) : undefined);
+    if (this.login) {
       const pair = Buffer.from(`${this.login.username}:${this.login.password}`);
       return { ...request.headers, authorization: `Basic ${pair.toString('base64')}` };
     }

@@ -24,7 +24,7 @@ const NOT_SEARCHED = [
 const BYTES_PER_READ = 1024;
 const LONGEST_ID = 128;
 
-function ruleOf(resource: string, config: RedisConfig): Rule {
+export function ruleOf(resource: string, config: RedisConfig): Rule {
   const { template, match } = keyTestOf(config);
   const member = config.member ? { on: 'member', template: config.member } : undefined;
   return { resource, tests: [{ on: 'key', template, match }], member };
@@ -60,7 +60,7 @@ function suggestionFor(config: RedisConfig, { on, template, match, item }: Place
   return isMember && match === 'exact' ? { ...connection, key, member: template } : undefined;
 }
 
-function keysOf(context: Context, search: Search): ItemSource {
+export function keysOf(context: Context, search: Search): ItemSource {
   const { config, peers } = context;
   const database = new Database(context, 'inspect');
   const store = storeOf(config);

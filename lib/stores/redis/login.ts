@@ -33,10 +33,11 @@ async function iamToken({ user, cache, serverless }: IamLogin, aws: AwsAccess, n
 }
 
 export async function freshLogin(
-  { config, aws, clock }: StoreContext<RedisConfig>,
+  { config, aws, clock, login }: StoreContext<RedisConfig>,
   access: Access,
   signal: AbortSignal,
 ): Promise<Login> {
+  if (login) return login;
   const secret = secretOf(config, access);
   if (secret) return readSecret(aws, secret, secretShape, signal);
   const iam = iamLoginOf(config, access);

@@ -23,7 +23,7 @@ function itemsOf(entries: readonly (Entry & Partial<Version>)[]): Item[] {
   }));
 }
 
-function rulesIn(bucket: string, peers: Readonly<Record<string, S3Config>>): Rule[] {
+export function rulesIn(bucket: string, peers: Readonly<Record<string, S3Config>>): Rule[] {
   return Object.entries(peers).flatMap(([resource, peer]) =>
     copiesOf(peer).flatMap(({ template, match, ...copy }, way) =>
       copy.bucket === bucket ? { resource, way, tests: [{ on: KEY, template, match }] } : [],

@@ -1,14 +1,11 @@
 import type { Catalog } from '../../../catalog/catalog.js';
 import { isCommonId } from '../../../stores/coverage/common-ids.js';
 import type { Search, SoughtId, SoughtLink } from '../../../stores/coverage/coverage.js';
-import { nameOf } from '../../../stores/coverage/names.js';
+import { nameOf, WORDS_FOR_TENANT } from '../../../stores/coverage/names.js';
 import { kindOf } from '../../../stores/kinds.js';
 import type { LinkedValues } from '../../../stores/links.js';
 import { type Part, parseTemplate, type Subject } from '../../../stores/shared/template.js';
 
-/** Any other word before an id says what is stored, as `exports/{tenant}` does, and not what the id is of. */
-const WORDS_FOR_TENANT =
-  /^(?:t|tenant|org|organi[sz]ation|account|workspace|ws|team|company|customer|client|merchant|site|shop)$/;
 const ENDS_IN_ID = /(?:id|ID|Id|uuid|guid)s?$/;
 /** Unlike `name` or `code`, such a field means the same in any table. */
 const NAMES_A_PERSON = /^(?:email(?:address)?|phone(?:number)?|username)$/;
@@ -34,7 +31,7 @@ function vocabularyOf({ resources }: Catalog): { names: [string | undefined, str
         if (part.type !== 'literal') return;
         for (const word of part.text.toLowerCase().match(/[a-z\d]+/g) ?? []) words.add(word);
         const [, word = '', separator] = /([A-Za-z]+(?:[_-]id)?)([^A-Za-z\d]*)$/i.exec(part.text) ?? [];
-        const isName = WORDS_FOR_TENANT.test(nameOf(word)) || ENDS_IN_ID.test(word) || separator === '=';
+        const isName = WORDS_FOR_TENANT.includes(nameOf(word)) || ENDS_IN_ID.test(word) || separator === '=';
         if (isName) names.push([placeholderOf(parts[n + 1]), word]);
       });
     }

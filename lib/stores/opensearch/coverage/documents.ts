@@ -23,7 +23,7 @@ interface Catalogued {
 }
 
 /** Stands for the value in the name of a document that has none. No tenant's id can start so. */
-const NO_VALUE = '_id=';
+export const NO_VALUE = '_id=';
 const FIRST_PAGE = 100;
 const LARGEST_PAGE = 2000;
 const CHARACTERS_PER_PAGE = 4_000_000;
@@ -78,7 +78,7 @@ function fieldsOf(hit: Hit, subfields: ReadonlyMap<string, string>): Field[] {
   return [...known, ...indexed, ...names];
 }
 
-function ruleOf(resource: string, config: PooledConfig, appliesTo: (item: Item) => boolean): Rule {
+export function ruleOf(resource: string, config: PooledConfig, appliesTo: (item: Item) => boolean): Rule {
   const test = { on: config.field, template: locatorOf(config).template };
   return config.member
     ? { resource, tests: [], member: test, appliesTo }
