@@ -23,13 +23,26 @@ const book = (tenant, batch, cents) =>
 
 let before;
 let accepted;
+let blocked;
+let heldWhileBlocked;
 let job;
 
 beforeAll(async () => {
   before = await seed(tenantId, ...neighbours);
   await book(tenantId, 'trade', [700, -700]);
   accepted = await submit({ tenantId, reference: 'TICKET-1' });
-  job = await outcomeOf(await accepted.json());
+  blocked = await outcomeOf(await accepted.json());
+  heldWhileBlocked = await holdings(tenantId, ...neighbours);
+  for (const { name } of blocked.obstacles) {
+    const attestation = { name, statement: 'The id in capitals is another customer.', approvedBy: 'support' };
+    job = await api.post(`/v1/deletions/${blocked.deletionJobId}/attest`, attestation);
+  }
+  job = await outcomeOf(job);
+});
+
+test("a neighbour's id that differs only by letter case blocks the job, until a person says whose it is", () => {
+  expect(blocked).toMatchObject({ state: 'BLOCKED', phase: 'survey', reason: 'drift' });
+  expect(heldWhileBlocked).toEqual(before);
 });
 
 test('a request is accepted at once, and its job ends VERIFIED with evidence for every resource', () => {
@@ -77,13 +90,13 @@ test('a debt blocks erasure until it is repaid, and the job then carries on unpr
   const seeded = await seed(debtor);
   await book(debtor, 'fee', [-500]);
 
-  const blocked = await outcomeOf(await api.post('/v1/deletions', { tenantId: debtor }));
-  expect(blocked).toMatchObject({ state: 'BLOCKED', reason: 'debt' });
+  const inDebt = await outcomeOf(await api.post('/v1/deletions', { tenantId: debtor }));
+  expect(inDebt).toMatchObject({ state: 'BLOCKED', reason: 'debt' });
   expect(await holdings(debtor)).toEqual(seeded);
 
   await book(debtor, 'repayment', [500]);
   await eventually(async () =>
-    expect((await api.get(`/v1/deletions/${blocked.deletionJobId}`)).state).toBe('VERIFIED'),
+    expect((await api.get(`/v1/deletions/${inDebt.deletionJobId}`)).state).toBe('VERIFIED'),
   );
   expect(await recordCount(debtor)).toBe(0);
   expect(before).toMatchObject(await holdings(...neighbours));

@@ -94,7 +94,7 @@ test("KMS's signature and the audit chain hold, by the documented rules and by t
 test('a misspelt tenant blocks, erases nothing and gets no certificate', async () => {
   const tenant = newTenant();
   const before = await seed(tenant);
-  const misspelt = tenant.toUpperCase();
+  const misspelt = `${tenant}x`;
   expect(await closeout('plan', misspelt)).toMatchObject({ code: 3, stdout: expect.stringContaining('found-nowhere') });
 
   const { code, stdout } = await closeout('delete', misspelt, '--yes', '--wait');
