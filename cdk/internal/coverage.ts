@@ -6,20 +6,15 @@ import { EXCEPTION_KINDS } from '../../lib/backups/kinds.js';
 import { originalOf } from '../../lib/catalog/backups.js';
 import type { Catalog } from '../../lib/catalog/catalog.js';
 import { isDeclared } from '../../lib/catalog/declared.js';
+import { addressesIn, leadTo } from '../../lib/stores/named/addresses.js';
 import { fitsAnyTenant } from '../../lib/stores/shared/key-shapes.js';
-import { regExpLiteral } from '../../lib/stores/shared/template.js';
+import { parseTemplate } from '../../lib/stores/shared/template.js';
 import { holdsNoTenantData } from '../no-tenant-data.js';
 import type { TokenMasks } from '../stores/tokens.js';
 import { propertyOf, reachedFrom, targetsOf } from './referred.js';
 import { STORE_TYPES, type StoreType } from './store-types.js';
 import { copiesKeptBy } from './table-copies.js';
-
-/** The fields of resources and exceptions that say which database, cache, domain or user pool is meant. */
-const ADDRESS_FIELDS = new Set(
-  'host url domain replicationGroup serverlessCache userPool secret verifySecret instance cluster'.split(' '),
-);
-
-const SECRET = { nameProperty: 'name', address: (name: string) => `^${name}$|:secret:${name}(-\\w{6})?$` };
+import { fixToGoWithStack, rootStackOf } from './tenant-stacks.js';
 
 type Named = Original & { readonly resource: string };
 
@@ -55,9 +50,7 @@ export class Coverage extends Construct {
       return { ...original, name, region, account, resource: target.resource };
     });
     const configs = Object.values(catalog.resources);
-    const texts = [...configs, ...Object.values(catalog.exceptions)].flatMap((config) =>
-      Object.entries(config).flatMap(([field, value]) => (ADDRESS_FIELDS.has(field) ? String(value) : [])),
-    );
+    const texts = addressesIn([...configs, ...Object.values(catalog.exceptions)]);
     this.addresses = [...new Set([...texts, ...hosts])].flatMap((text) => (text ? masks.unmask(text) : []));
     this.stacks = configs.flatMap((config) =>
       config.kind === 'stack' && 'name' in config ? masks.unmask(String(config.name)) : [],
@@ -74,15 +67,23 @@ export class Coverage extends Construct {
       catalogs.flatMap((each) => each.connectsTo(resources)),
       resources,
     );
+    const isPooled = (store: CfnResource): boolean => catalogs.some((each) => each.namesForAll(store));
+    // A job refuses to delete such a stack, whatever its name.
+    const sharedStacks = new Set([...catalogs, ...reached, ...resources.filter(isPooled)].map(rootStackOf));
     return resources.flatMap((store) => {
       const type = STORE_TYPES[store.cfnResourceType];
       if (!type || type.partOf?.some((property) => propertyOf(store, property))) return [];
       if (type.original === 'table') this.warnOfCopies(store, type);
-      const isCovered = (each: Coverage): boolean => each.namesOf(store, type).length > 0 || each.deletesStackOf(store);
+      const isCovered = (each: Coverage): boolean => each.namesOf(store, type).length > 0;
       if (holdsNoTenantData(store) || (!type.original && reached.has(store)) || catalogs.some(isCovered)) return [];
+      const stack = rootStackOf(store);
+      const isInSilo = !sharedStacks.has(stack) && catalogs.some((each) => each.deletes(stack));
+      const fix = isInSilo ? fixToGoWithStack(store) : undefined;
+      if (isInSilo && !fix) return [];
       return (
         `${store.node.path} is not in the catalog, so closing a tenant would leave its data there. ` +
-        `Add it with ${type.method}, or say why it needs no erasing with markNoTenantData(construct, reason).`
+        `Add it with ${type.method}, or say why it needs no erasing with markNoTenantData(construct, reason).` +
+        (fix ? ` To have it go with the tenant's stack, ${fix}.` : '')
       );
     });
   }
@@ -91,11 +92,8 @@ export class Coverage extends Construct {
   private connectsTo(resources: readonly CfnResource[]): CfnResource[] {
     const byName = resources.filter((resource) => {
       const isSecret = resource.cfnResourceType === 'AWS::SecretsManager::Secret';
-      const { nameProperty, address } = isSecret ? SECRET : (STORE_TYPES[resource.cfnResourceType] ?? {});
-      const name = address && propertyOf(resource, nameProperty);
-      if (!address || typeof name !== 'string') return false;
-      const pattern = new RegExp(address(regExpLiteral(name)), 'i');
-      return this.addresses.some((text) => pattern.test(text));
+      const name = propertyOf(resource, isSecret ? 'name' : STORE_TYPES[resource.cfnResourceType]?.nameProperty);
+      return typeof name === 'string' && leadTo(this.addresses, resource.cfnResourceType, name);
     });
     return [...byName, ...targetsOf(this.addresses, this)];
   }
@@ -113,12 +111,14 @@ export class Coverage extends Construct {
     });
   }
 
-  private deletesStackOf(store: CfnResource): boolean {
-    // A shared stack may be named like a tenant's, as tenant-pooled is. No job deletes one that is declared or holds Closeout.
-    const isShared = (stack: Stack): boolean =>
-      this.node.scopes.includes(stack) || isDeclared(this.catalog, `stack:${stack.stackName}`);
-    const stacks = store.node.scopes.filter(Stack.isStack).filter((stack) => !stack.nested && !isShared(stack));
-    return this.stacks.some((name) => stacks.some(({ stackName }) => this.fits(name, stackName)));
+  private namesForAll(store: CfnResource): boolean {
+    const type = STORE_TYPES[store.cfnResourceType];
+    const isFixed = ({ name }: Named): boolean => parseTemplate(name).every(({ type }) => type === 'literal');
+    return type !== undefined && this.namesOf(store, type).some(isFixed);
+  }
+
+  private deletes({ stackName }: Stack): boolean {
+    return !isDeclared(this.catalog, `stack:${stackName}`) && this.stacks.some((name) => this.fits(name, stackName));
   }
 
   /** Compares as JSON, because either may hold tokens. */

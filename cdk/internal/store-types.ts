@@ -6,26 +6,14 @@ export interface StoreType {
   readonly nameProperty?: string;
   /** The catalog names tables and buckets as such, and any other store by a way to connect to it. */
   readonly original?: 'table' | 'bucket';
-  /** Matches the catalog's texts that lead to the store with this name, which is given as a pattern. */
-  readonly address?: (name: string) => string;
   /** With any of these it holds only another store's data, and goes with that store. */
   readonly partOf?: readonly string[];
 }
 
 const TABLE: StoreType = { method: 'addTable', nameProperty: 'tableName', original: 'table' };
-const DATABASE = {
-  method: 'addPostgres or addMysql',
-  address: (name) => `^${name}($|\\.[\\w-]+\\.[\\w-]+\\.rds\\.)`,
-} satisfies StoreType;
-const CACHE = {
-  method: 'addRedis',
-  address: (name) => `^${name}$|//(master\\.|clustercfg\\.)?${name}(-\\w+\\.serverless)?\\..*\\.cache\\.amazonaws\\.`,
-} satisfies StoreType;
-const DOMAIN: StoreType = {
-  method: 'addOpenSearch',
-  nameProperty: 'domainName',
-  address: (name) => `^${name}$|//(search|vpc)-${name}-\\w+\\.`,
-};
+const DATABASE: StoreType = { method: 'addPostgres or addMysql' };
+const CACHE: StoreType = { method: 'addRedis' };
+const DOMAIN: StoreType = { method: 'addOpenSearch', nameProperty: 'domainName' };
 
 export const STORE_TYPES: Readonly<Record<string, StoreType>> = {
   'AWS::DynamoDB::Table': TABLE,

@@ -17,6 +17,7 @@ import type { Content, Stage } from './format.js';
 import { hashOf, identityOf, storeId } from './ids.js';
 import { holds, type Linkable, type Linkables, lacking, linksOf, partsOf, sourceTablesOf } from './links.js';
 import { orderOf } from './order.js';
+import { withStacksLast } from './stack-order.js';
 
 type Resources = CatalogDocument['resources'];
 
@@ -154,7 +155,8 @@ export function protectedDigests(document: CatalogDocument): string[] {
 
 /** The resolved content as RFC 8785 JSON. `protectedHashes` take the place of the protected ids. */
 export function canonicalContent(document: CatalogDocument, protectedHashes?: readonly string[]): string {
-  const { policy, resources, exceptions = {}, noTenantData = [], settlement } = document;
+  const { policy, exceptions = {}, noTenantData = [], settlement } = document;
+  const resources = withStacksLast(document.resources);
   const entries = Object.entries(resources);
   const linkables = new Map(entries.map(([name, config]) => [name, linkableOf(config)]));
   const content: Content = {

@@ -150,6 +150,8 @@ export interface Kind<Config extends CommonConfig> {
   readonly sharesItems?: true;
   /** People sign in to it. Its driver has `signIn`, through which a job disables the tenant's users at the freeze. */
   readonly signIn?: true;
+  /** Deleting one of its items deletes the tables and buckets in that, as with a stack. */
+  readonly holdsStores?: true;
   /** Whether each item states its generation, other than in a locator. */
   statesGeneration?(config: Config): boolean;
   /** The values that it writes, if its items are overwritten and stay. */

@@ -1,4 +1,4 @@
-import { CfnResource, NestedStack, Stack, Stage } from 'aws-cdk-lib';
+import { CfnResource, NestedStack, RemovalPolicy, Stack, Stage } from 'aws-cdk-lib';
 import { Annotations, Match } from 'aws-cdk-lib/assertions';
 import { UserPool } from 'aws-cdk-lib/aws-cognito';
 import { AttributeType, CfnTable, StreamViewType, Table, TableV2 } from 'aws-cdk-lib/aws-dynamodb';
@@ -60,6 +60,35 @@ test('every table and bucket that the catalog lacks fails synth, however and whe
     'Test/Nested/Bucket',
     'Test/Raw',
     'Test/Table',
+  ]);
+});
+
+test("a store in a tenant's stack passes only if it goes with that, and the stack is not a shared one", () => {
+  const removalPolicy = RemovalPolicy.DESTROY;
+  const found = uncovered(
+    (closeout, stack, app) => {
+      closeout.addStacks('silo', { name: 'app-{tenant}' });
+      closeout.addResource('orders', { kind: 'dynamodb', table: 'orders-{tenant}' });
+      const [silo, pooled] = ['app-acme', 'app-pooled'].map((name) => new Stack(app, name, { env }));
+      new Table(silo, 'Orders', { partitionKey, tableName: 'orders-acme' });
+      new Table(silo, 'Goes', { partitionKey, removalPolicy });
+      new CfnTable(new NestedStack(silo, 'Nested'), 'Goes', { keySchema });
+      new Bucket(silo, 'Emptied', { removalPolicy, autoDeleteObjects: true });
+      new Table(silo, 'Retained', { partitionKey });
+      const pointInTimeRecoverySpecification = { pointInTimeRecoveryEnabled: true };
+      new Table(silo, 'BackedUp', { partitionKey, removalPolicy, pointInTimeRecoverySpecification });
+      new Bucket(silo, 'Full', { removalPolicy });
+      new Table(pooled, 'App', { partitionKey, tableName: 'app' });
+      for (const shared of [stack, pooled]) new Table(shared, 'Forgotten', { partitionKey, removalPolicy });
+    },
+    newStack({ env }, 'app-prod'),
+  );
+  expect(found).toEqual([
+    'app-acme/BackedUp',
+    'app-acme/Full',
+    'app-acme/Retained',
+    'app-pooled/Forgotten',
+    'app-prod/Forgotten',
   ]);
 });
 

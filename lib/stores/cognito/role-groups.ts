@@ -1,7 +1,7 @@
 import { inParallel } from '../../core/in-parallel.js';
-import type { Suspicion } from '../coverage/coverage.js';
+import type { Doubt, Suspicion } from '../coverage/coverage.js';
 import { wordsOf } from '../coverage/names.js';
-import { parseTemplate } from '../shared/template.js';
+import { formatOf, isPlaceholder, linkIn, parseTemplate } from '../shared/template.js';
 import { storeOf } from './kind.js';
 import { type Context, type Pool, USERS_IN_FLIGHT, type User } from './pool.js';
 import { GROUPS_FIELD, type PoolTest, testsIn } from './user-source.js';
@@ -31,28 +31,35 @@ export class RoleGroups {
 
   /** Whether it reads as another tenant's, and could as well be a role. Text around the id, or a UUID, rules that out. */
   isDoubtful(group: string): boolean {
-    const isBare = ({ template }: PoolTest): boolean => parseTemplate(template).length === 1;
-    const isWord = this.context.tenantIds === 'text' && !/^[0-9a-f-]{32,}$/i.test(group);
-    return this.isNamedAsRole(group) || (isWord && this.readingsOf(group).some(({ test }) => isBare(test)));
+    const isBareText = ({ template }: PoolTest): boolean =>
+      parseTemplate(template).every((part) => isPlaceholder(part) && formatOf(part, this.context.tenantIds) === 'text');
+    const isWord = !/^[0-9a-f-]{32,}$/i.test(group);
+    return this.isNamedAsRole(group) || (isWord && this.readingsOf(group).some(({ test }) => isBareText(test)));
   }
 
-  /** A tenant's group has members of its own. A role's members are mostly in the groups of tenants too. */
+  /** Nothing in a pool tells a role from a tenant, unless an attribute names the group. So other stores are asked. */
   async findingFor(group: string, signal: AbortSignal): Promise<Suspicion[]> {
-    if (!this.isNamedAsRole(group) && (await this.hasOwnMembers(group, signal))) return [];
     const match = `${storeOf(this.context.config)}:${group}`;
     const line = `{ match: ${JSON.stringify(match)}, reason: A role that no tenant owns. }`;
     const why = `The group ${group} reads as another tenant's, so its members would count as shared, and stay. If it is a role, add this to noTenantData: ${line}. If it is a tenant's, attest that.`;
+    const finding = { match, why, examples: [group] };
     // A folder called `users` does not make that role a tenant.
-    const tenants = this.isNamedAsRole(group) ? [] : this.readingsOf(group).map(({ id }) => id);
-    return [{ match, why, examples: [group], unless: tenants.length > 0 ? [{ tenants, elsewhere: true }] : undefined }];
+    if (this.isNamedAsRole(group)) return [finding];
+    const sample = (await this.pool.members(group, undefined, signal))?.items.slice(0, SAMPLE);
+    // A group that has just been deleted was a tenant's that has closed.
+    if (!sample || sample.some((user) => this.isNamedByAttribute(user, group))) return [];
+    const orUnaskable = await this.hasOwnMembers(group, sample, signal);
+    const unless = this.readingsOf(group).map(
+      ({ test: { resource, template }, id }): Doubt =>
+        linkIn(template)
+          ? { named: 'any', resource, way: 0, values: [id] }
+          : { tenants: [id], elsewhere: true, orUnaskable },
+    );
+    return [{ ...finding, unless }];
   }
 
-  private async hasOwnMembers(group: string, signal: AbortSignal): Promise<boolean> {
-    const listing = await this.pool.members(group, undefined, signal);
-    // A group that has just been deleted was a tenant's that has closed.
-    if (!listing) return true;
-    const sample = listing.items.slice(0, SAMPLE);
-    if (sample.some((user) => this.isNamedByAttribute(user, group))) return true;
+  /** A tenant's group has members of its own. A role's members are mostly in the groups of tenants too. */
+  private async hasOwnMembers(group: string, sample: readonly User[], signal: AbortSignal): Promise<boolean> {
     const memberships = await inParallel(sample, USERS_IN_FLIGHT, async (user) => {
       const others = ((await this.pool.groupsOf(user, signal)) ?? []).filter((each) => each !== group);
       const isOf = (whose: string): boolean =>

@@ -41,6 +41,8 @@ export type Doubt =
       readonly besideSubject?: true;
       /** Only resources of other kinds are asked. */
       readonly elsewhere?: true;
+      /** The answer is also yes if the catalog has no resource to ask. */
+      readonly orUnaskable?: boolean;
     };
 
 /** It is dropped if the answer to any of `unless` is yes. Those that remain are merged by `match`. */
@@ -106,6 +108,8 @@ export interface Search {
   /** Empty for `doctor`, whose subject stands for no tenant. */
   readonly ids: readonly SoughtId[];
   readonly links: readonly SoughtLink[];
+  /** The tenant's stacks that have yet to be deleted. What is named after one is sought only once it has been. */
+  readonly stacks?: readonly string[];
   /** The job has begun to erase, so `set` and `member` may have removed what once accounted for an item. */
   readonly hasErased: boolean;
 }

@@ -37,7 +37,10 @@ export interface Rule {
   /** The field that must hold the job's generation. */
   readonly generationField?: string;
   /** Under `member`: the set, and the member that goes. The item stays. */
-  readonly member?: Omit<Test, 'match'>;
+  readonly member?: Omit<Test, 'match'> & {
+    /** Where no schema bears out the set's name: whether a field could be what was meant. */
+    couldBe?(name: string): boolean;
+  };
   /** Under `set`: whether the item has the values that it writes. The item stays. */
   isOverwritten?(item: Item): boolean;
   /** Its `set` writes some value other than null, by which such an item is known long after. */

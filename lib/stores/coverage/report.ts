@@ -1,7 +1,7 @@
 import { isSuspect } from './affixes.js';
 import { BEYOND_A_SAMPLE, type CoverageReport, type Doubt, type Search, type Suspicion } from './coverage.js';
 import type { ItemSource, Rule } from './items.js';
-import { cut, shapeOf } from './shapes.js';
+import { cut, isBare, shapeOf } from './shapes.js';
 import { likelyId, suggestionFor } from './suggest.js';
 import { dropExplained, type Group, MAX_ASKED_CHARACTERS, mergeSmall, type Tally } from './tally.js';
 
@@ -102,8 +102,11 @@ function nearlyMet({ source: { store, noun }, rules, tally }: Scan): Suspicion[]
 function findingsOf(scan: Scan): Suspicion[] {
   const { tally, search } = scan;
   dropExplained(tally);
+  // DynamoDB drops a set with its last member, so the items of one shape need not all have it.
+  const isKept = (name: string): boolean =>
+    tally.kept.includes(name) || (tally.hasBareHolders === true && isBare(name));
   const isAccounted = ({ type, name, isBorneOut }: Group): boolean =>
-    type === 'linked' ? Boolean(isBorneOut) : type === 'unaccounted' && tally.kept.includes(name);
+    type === 'linked' ? Boolean(isBorneOut) : type === 'unaccounted' && isKept(name);
   tally.groups = tally.groups.filter((group) => !isAccounted(group));
   const total = tally.groups.reduce((sum, { count }) => sum + count, 0);
   if (tally.isCrowded) mergeSmall(tally, (count) => count >= total * SMALLEST_SHARE);
@@ -136,6 +139,11 @@ export function reportOf(scan: Scan): CoverageReport {
     const why = `No ${source.noun} of ${resource} has a field named ${fields.join(' or ')}. Correct the name in its set, or in the link to it.`;
     return fields.length > 0 ? [[resource, why] as const] : [];
   });
+  const misspelt = Object.entries(tally.sets).flatMap(([position, other]) => {
+    const { resource } = rules[Number(position)] as Rule;
+    const why = `No ${source.noun} has the set or list that ${resource} names, and the tenant is in ${other}. Correct the name.`;
+    return other === true ? [] : [[resource, why] as const];
+  });
   const isSampled = tally.askedCharacters > MAX_ASKED_CHARACTERS;
   return {
     findings: findingsOf(scan),
@@ -143,7 +151,7 @@ export function reportOf(scan: Scan): CoverageReport {
     // No tenant may have a container of its own just now. A misspelt name shows in the search.
     hasStructure: source.namesOnly,
     own: source.mayLag ? {} : tally.own,
-    unproven: Object.fromEntries(unproven),
+    unproven: Object.fromEntries([...unproven, ...misspelt]),
     declared: tally.declared || undefined,
     notSearched: [...source.notSearched, ...(isSampled ? [BEYOND_A_SAMPLE] : [])],
   };

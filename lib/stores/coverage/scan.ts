@@ -7,9 +7,10 @@ import { type Fit, fitterOf, keepsItem, textsOf } from './fits.js';
 import type { Item, ItemSource, Rule } from './items.js';
 import { confirmed } from './mentions.js';
 import { nearMissOf } from './near-misses.js';
+import { noteSets } from './missing-sets.js';
 import { reportOf } from './report.js';
 import { type Hit, Searcher } from './search.js';
-import { exampleOf, linkedName, shapeNamer, shapeOf } from './shapes.js';
+import { exampleOf, isBare, linkedName, shapeNamer, shapeOf } from './shapes.js';
 import { type Judged, linkStates, standingOf } from './standing.js';
 import { abridged, suggestionFor } from './suggest.js';
 import { count, emptyTally, remember, type Sample, type Tally } from './tally.js';
@@ -21,6 +22,8 @@ type ScanCursor = { readonly from?: Json; readonly tally: Tally };
 const MAX_IDS = 20;
 const MAX_LONGER_IDS = 100;
 const MAX_KEPT_SHAPES = 50;
+/** CloudFormation's name for a resource that states none: its stack, its logical id, and random characters. */
+const NAMED_BY_STACK = /^(.+)-[a-z\d]+-[a-z\d]{12,13}$/;
 
 const linksOf = ({ fits }: Judged): Fit[] => fits.filter((fit) => fit.linked !== undefined && !keepsItem(fit.rule));
 
@@ -68,15 +71,24 @@ class Scanner {
     const all = fitted.flatMap(({ fits }) => fits);
     const stateOf = await linkStates(all, this.context.links, signal);
     const hits: Hit[] = [];
-    for (const { item, fits } of fitted) {
-      const judged: Judged = this.isDeclared(item)
-        ? { item, fits: [], standing: 'declared', owners: [] }
-        : { item, fits, ...standingOf(fits, stateOf) };
+    const page = fitted.map(
+      ({ item, fits }): Judged =>
+        this.isDeclared(item)
+          ? { item, fits: [], standing: 'declared', owners: [] }
+          : { item, fits, ...standingOf(fits, stateOf) },
+    );
+    await noteSets(page, this.rules, this.context, tally, signal);
+    for (const judged of page) {
       this.learnFrom(judged, tally);
-      if (!item.isContinued) this.account(judged, tally);
-      hits.push(...this.searcher.hitsIn(judged));
+      if (!judged.item.isContinued) this.account(judged, tally);
+      if (!this.goesWithStack(judged.item)) hits.push(...this.searcher.hitsIn(judged));
     }
     this.record(await confirmed(hits, signal), tally);
+  }
+
+  private goesWithStack({ key }: Item): boolean {
+    const [, stack] = (this.source.namesOnly && NAMED_BY_STACK.exec(key.toLowerCase())) || [];
+    return this.search.stacks?.some((name) => name.toLowerCase() === stack) ?? false;
   }
 
   private fitsOf(item: Item): Fit[] {
@@ -134,6 +146,9 @@ class Scanner {
     for (const resource of owners) tally.own[resource] = (tally.own[resource] ?? 0) + 1;
     if (this.source.namesOnly || item.isNameOnly) return;
     if (fits.some(({ rule }) => keepsItem(rule))) remember(tally.kept, this.nameOf(item), MAX_KEPT_SHAPES);
+    if (fits.some(({ rule }) => rule.member && rule.tests.length === 0) && isBare(this.nameOf(item))) {
+      tally.hasBareHolders = true;
+    }
 
     if (standing === 'unaccounted' && !this.searcher.mayHaveBeenChanged(judged) && !this.searcher.isMarked(judged)) {
       count(tally, { type: standing, name: this.nameOf(item) }, example, () => ({

@@ -56,6 +56,11 @@ export function shapeNamer(rules: readonly Rule[], { tenantIds }: Tenancy): (ite
   };
 }
 
+/** Whether a name from `shapeNamer` stands for keys with no fixed start, such as `ann` or a UUID. */
+export function isBare(name: string): boolean {
+  return name === '*' || !/[*/#:=]/.test(name);
+}
+
 /** Names the keys that a link could fit. Each folder has to be borne out by itself, as `thumbs/` beside `blobs/` does. */
 export function linkedName({ rule: { tests }, linked = '' }: Fit, item: Item): string {
   const { on, template } = tests.find((test) => linkIn(test.template)) as Test;

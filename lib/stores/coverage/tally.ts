@@ -53,6 +53,8 @@ export type Tally = {
   askedCharacters: number;
   /** The names of the shapes that `set` or `member` accounts for. */
   readonly kept: string[];
+  /** An item whose whole key is a word or an id has a set that `member` finds in any item. */
+  hasBareHolders?: true;
   /** A few tenants' ids, and those that hold one of the subject's as a token. */
   readonly ids: string[];
   readonly longerIds: string[];
@@ -61,6 +63,8 @@ export type Tally = {
   readonly unseen: Record<string, string[]>;
   /** An example, or null once the rule has read some tenant's id. */
   readonly nearMisses: Record<string, string | null>;
+  /** True once an item has the rule's set. Until then, the name of another in which the tenant is. */
+  readonly sets: Record<string, true | string>;
 };
 
 const MAX_GROUPS = 32;
@@ -82,6 +86,7 @@ export function emptyTally(): Tally {
     affixes: {},
     unseen: {},
     nearMisses: {},
+    sets: {},
   };
 }
 

@@ -85,8 +85,8 @@ export function canBeInName(kind: NamedKindName, text: string): boolean {
   return new RegExp(`^[${FAMILIES[kind].characters}]*$`).test(text);
 }
 
-export function locatorOf({ kind, prefix, name = '', region, roleArn }: NamedConfig): Locator {
-  const space = [kind, region, roleArn].join(':');
+/** The space has no Region or role, since two spellings of those can mean one place. */
+export function locatorOf({ kind: space, prefix, name = '' }: NamedConfig): Locator {
   if (prefix) return { field: 'prefix', template: prefix, match: 'prefix', space };
   return { field: 'name', template: name, match: 'exact', space };
 }
@@ -116,11 +116,12 @@ function statements(config: NamedConfig, request: GrantRequest): Statement[] {
   const { lists, reads = [], deletes, arns } = FAMILIES[config.kind];
   const { template, match } = locatorOf(config);
   const start = (service: string): string => arnPrefix(service, request);
-  const own = arns(start, policyPattern(template, request.subject) + (match === 'prefix' ? '*' : ''));
+  const pattern = policyPattern(template, request.subject);
+  const own = arns(start, pattern + (match === 'prefix' ? '*' : ''));
   const all: Statement[] = [
     { actions: lists, resources: ['*'] },
-    // CloudFormation names a nested stack, so it cannot be known in advance.
-    { actions: reads, resources: config.kind === 'stack' ? arns(start, '*') : own },
+    // CloudFormation names a nested stack. A secret that does not exist is authorised by its name, with no suffix.
+    { actions: reads, resources: arns(start, config.kind === 'stack' ? '*' : `${pattern.replace(/\*$/, '')}*`) },
     { actions: request.access === 'erase' ? deletes : [], resources: own },
   ];
   if (config.serviceRoleArn && request.access === 'erase') {
@@ -150,6 +151,7 @@ export function namedKind(kind: NamedKindName): Kind<NamedConfig> {
     defaultRate: rate,
     // About four requests a second.
     reads: { perSecond: 200 },
+    ...(kind === 'stack' && { holdsStores: true }),
     problems,
     locators: (config) => (config.prefix || config.name ? [locatorOf(config)] : []),
     isInStore: (_config, _locator, store) => store === kind,

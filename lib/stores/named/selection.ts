@@ -3,6 +3,7 @@ import { withStoreNames } from '../../core/store-names.js';
 import { Claims, type Way } from '../shared/claims.js';
 import { aroundLink } from '../shared/template.js';
 import { Unverifiable } from '../store.js';
+import { addressesIn, leadTo } from './addresses.js';
 import { canBeInName, FAMILIES, locatorOf, type NamedConfig } from './kind.js';
 import { type Context, listFrom, type Named, type Service } from './service.js';
 
@@ -17,16 +18,6 @@ function wayOf(resource: string, config: NamedConfig): Way<Named> {
   return { resource, template, match, space, isUnique: match === 'exact', keyOf: ({ name }) => name };
 }
 
-/** As a table is, or the secret with which a database is reached. */
-export function isNamedInCatalog(name: string, { resources }: Context): boolean {
-  const texts = Object.values(resources).flatMap((config) => Object.entries(config));
-  return texts.some(
-    ([field, text]) =>
-      /^(table|bucket|userPool|secret|verifySecret)$/.test(field) &&
-      (text === name || String(text).replace(/^arn:.*?:secret:(.+?)(-\w{6})?$/, '$1') === name),
-  );
-}
-
 /** Which names are one tenant's. */
 export class Selection {
   private readonly context: Context;
@@ -36,8 +27,8 @@ export class Selection {
   constructor(context: Context, service: Service) {
     const way = wayOf(context.name, context.config);
     const others = Object.entries(context.peers)
-      .map(([name, peer]) => wayOf(name, peer))
-      .filter(({ resource, space }) => resource !== way.resource && space === way.space);
+      .filter(([name]) => name !== way.resource)
+      .map(([name, peer]) => wayOf(name, peer));
     this.context = context;
     this.service = service;
     this.claims = new Claims(way, others, ({ name }) => `${context.config.kind}:${name}`, context);
@@ -64,8 +55,9 @@ export class Selection {
       signal,
     );
     if (conflict) throw new Unverifiable(conflict);
+    const addresses = addressesIn(Object.values(this.context.resources));
     for (const { name, problem } of own) {
-      const isLogin = config.kind === 'secrets' && isNamedInCatalog(name, this.context);
+      const isLogin = config.kind === 'secrets' && leadTo(addresses, 'AWS::SecretsManager::Secret', name);
       const why = isLogin ? 'is one that the catalog signs in with. Correct the locator' : problem;
       if (why)
         throw new Unverifiable(

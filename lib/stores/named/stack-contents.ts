@@ -5,13 +5,9 @@ import {
   type StackResourceSummary,
 } from '@aws-sdk/client-cloudformation';
 import { parse } from 'yaml';
-import type { CommonConfig } from '../kind.js';
-import { kindOf } from '../kinds.js';
-import { fitsSubject } from '../shared/ownership.js';
-import { linkIn } from '../shared/template.js';
 import type { Drift } from '../store.js';
-import { isNamedInCatalog } from './selection.js';
 import type { Context } from './service.js';
+import { coversOf, ERASED_BY, type Physical, reasonToKeep } from './stack-owners.js';
 
 interface Definition {
   readonly DeletionPolicy?: unknown;
@@ -19,25 +15,13 @@ interface Definition {
 }
 
 /** One resource of a stack, or of a stack that is nested in it. */
-export interface Content {
+export interface Content extends Physical {
   /** Its logical id, after those of the stacks that it is nested in. */
   readonly path: string;
-  readonly type: string;
-  readonly physicalId: string;
   readonly hasFailed: boolean;
   /** What outlives the stack: the resource itself, or a copy that AWS takes of it. */
   readonly leaves?: 'itself' | 'a snapshot' | 'a backup';
 }
-
-/** The kind of resource that can erase each type, and the fields in which it names one whole. */
-const ERASED_BY: Readonly<Record<string, readonly [kind: string, ...fields: string[]]>> = {
-  'AWS::DynamoDB::Table': ['dynamodb', 'table'],
-  'AWS::DynamoDB::GlobalTable': ['dynamodb', 'table'],
-  'AWS::S3::Bucket': ['s3', 'bucket'],
-  'AWS::Logs::LogGroup': ['log-groups', 'name', 'prefix'],
-  'AWS::SSM::Parameter': ['parameters', 'name', 'prefix'],
-  'AWS::SecretsManager::Secret': ['secrets', 'name', 'prefix'],
-};
 
 function leftBy(type: string, { DeletionPolicy, Properties = {} }: Definition): Content['leaves'] {
   const isDatabase =
@@ -77,37 +61,12 @@ export async function contentsOf(
   return contents;
 }
 
-/** The catalog's resource that erases all of it for this tenant. */
-function coverOf(
-  { type, physicalId }: Content,
-  { resources, subject, config }: Context,
-): [string, CommonConfig] | undefined {
-  const [kind, ...fields] = ERASED_BY[type] ?? [];
-  return Object.entries(resources).find(
-    ([, each]) =>
-      each.kind === kind &&
-      each.region === config.region &&
-      kindOf(each)
-        .locators(each)
-        .some((it) => fields.includes(it.field) && !linkIn(it.template) && fitsSubject(it, subject)(physicalId)),
-  );
-}
-
 /** Why deleting the stack would take data that is not the tenant's, or that must be kept. */
 export function dangerIn(contents: readonly Content[], context: Context): string | undefined {
-  const { spared, config } = context;
   for (const content of contents.filter(({ leaves }) => leaves !== 'itself')) {
     if (content.type.startsWith('Custom::Closeout')) return 'holds Closeout itself. Correct name in the catalog';
-    const [name, cover] = coverOf(content, context) ?? [];
-    if (name && (spared.includes(name) || (cover?.retain && !config.retain))) {
-      return `would delete ${content.path}, which ${name} must keep. Give that a DeletionPolicy of Retain, or retain the stack too`;
-    }
-    const isStore = /^AWS::(DynamoDB::\w*Table|S3::Bucket|Cognito::UserPool|SecretsManager::Secret)$/.test(
-      content.type,
-    );
-    if (isStore && !name && isNamedInCatalog(content.physicalId, context)) {
-      return `would delete ${content.path}, which the catalog names for every tenant. Move that to another stack`;
-    }
+    const why = reasonToKeep(content, context);
+    if (why) return `would delete ${content.path}, which ${why}`;
   }
   return undefined;
 }
@@ -117,7 +76,7 @@ export function retainedIn(contents: readonly Content[], context: Context): Drif
   return contents.flatMap((content): Drift[] => {
     const { path, type, physicalId, leaves } = content;
     const match = `stack:retained:${path}`;
-    if (!leaves || coverOf(content, context) || context.isDeclared(match)) return [];
+    if (!leaves || coversOf(content, context).length > 0 || context.isDeclared(match)) return [];
     const [kind, field] = ERASED_BY[type] ?? [];
     const id = context.subject.tenantId;
     const isTemplate = kind && field && physicalId.includes(id);

@@ -72,7 +72,7 @@ export function stacksService(context: Context): Service {
           ? `could not delete ${what.join(', ')}`
           : 'was not deleted, as when another imports its outputs';
       const role = stack.RoleARN ? '' : ' It has no service role, so give the resource a serviceRoleArn.';
-      const message = `The stack of ${context.name} ${cause}.${role} A bucket must be emptied first: name its resource in after. See the stack's events, then resume.`;
+      const message = `The stack of ${context.name} ${cause}.${role} A bucket must be emptied first: give it a resource of its own. See the stack's events, then resume.`;
       throw new Fault('refused', withStoreNames(message));
     },
     // Deleted stacks count too, since what they retained is still there.

@@ -94,7 +94,8 @@ export class Bucket {
     const roleArn = access === 'erase' ? place.roleArn : place.verifyRoleArn;
     this.name = name;
     this.target = { Bucket: render(name, subject), ExpectedBucketOwner: roleArn?.split(':')[4] ?? home.account };
-    this.client = new S3Client({ ...aws });
+    // A name with dots cannot be part of the endpoint's host.
+    this.client = new S3Client({ ...aws, forcePathStyle: this.target.Bucket.includes('.') });
     requirePermit(this.client.middlewareStack, permit);
     this.withDoubt = watchUnanswered(this.client.middlewareStack);
     this.client.middlewareStack.add(

@@ -21,8 +21,10 @@ const of = (tenantId) => ({ 'custom:tenantId': tenantId });
 const declaring = (store, ...names) => ({
   isDeclared: (match) => names.some((name) => match === `cognito:${store.id}:${name}`),
 });
+/** Those that stand in a catalog with no other store to ask. */
+const standing = ({ findings }) => findings.filter(({ unless }) => !unless?.some((doubt) => doubt.orUnaskable));
 const matches = async (store, tenantId, options?) =>
-  (await coverage(store, tenantId, options)).findings.map(({ match }) => match.replace(store.id, 'POOL'));
+  standing(await coverage(store, tenantId, options)).map(({ match }) => match.replace(store.id, 'POOL'));
 
 conformance('cognito by group', () => cognitoFixture(BY_GROUP));
 conformance('cognito by attribute', () => cognitoFixture(BY_ATTRIBUTE));
@@ -233,12 +235,13 @@ describe('a group that reads as a tenant', () => {
       const store = await pool(group);
       await store.add('staff', [group]);
       const match = `cognito:${store.id}:${group}`;
-      expect((await coverage(store, 'acme')).findings).toMatchObject([
+      expect(standing(await coverage(store, 'acme'))).toMatchObject([
         { match, why: expect.stringContaining(`{ match: "${match}"`) },
       ]);
 
       const declared = declaring(store, group);
-      expect(await coverage(store, 'acme', declared)).toMatchObject({ findings: [], declared: 1 });
+      const report = await coverage(store, 'acme', declared);
+      expect([standing(report), report.declared]).toEqual([[], 1]);
       await erase(store, 'acme', declared);
       expect(await store.names()).toEqual(['both', 'gil', 'gus', 'ivy', 'staff']);
     },

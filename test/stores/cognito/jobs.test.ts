@@ -120,6 +120,27 @@ describe('a job', () => {
     expect(await pool.groupsOf('both')).toContain('globex');
   });
 
+  test('blocks on a role with an unusual name and members of its own, which has no data elsewhere', async () => {
+    const orders = await table({ partitionKey: 'ORG#{tenant}' }, [['ORG#globex', '1']]);
+    const { pool, world } = await setUp({}, (pool) => ({
+      resources: { orders: orders.config, people: pool.resource({ group: '{tenant}' }) },
+    }));
+    await pool.join('ann', 'wizards');
+    for (const name of ['merlin', 'morgana']) await pool.add(name, ['wizards']);
+    const { deletionJobId: id, state } = await world.close('acme');
+    expect(state).toBe('BLOCKED');
+    expect((await world.act(id, 'reveal')).body.obstacles).toMatchObject([{ name: `cognito:${pool.id}:wizards` }]);
+  });
+
+  test('closes a tenant that has no users', async () => {
+    const orders = await table({ partitionKey: 'ORG#{tenant}' }, [['ORG#initech', '1']]);
+    const { pool, world } = await setUp({}, (pool) => ({
+      resources: { orders: orders.config, people: pool.resource({ group: '{tenant}' }) },
+    }));
+    expect(await world.close('initech')).toMatchObject({ state: 'VERIFIED' });
+    expect([await pool.names(), await pool.disabled()]).toEqual([EVERYONE, ['banned']]);
+  });
+
   test('blocks on a role until the catalog declares it', async () => {
     const { pool, catalog, world } = await setUp({});
     for (const name of ['ann', 'gus']) await pool.join(name, 'admins');

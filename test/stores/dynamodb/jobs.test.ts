@@ -113,6 +113,37 @@ describe('a wrong catalog blocks before any erase, and the corrected one erases'
   });
 });
 
+describe('member with no key locator', () => {
+  const IN_TENANTS = { attribute: 'tenants', member: '{tenant}' };
+
+  test.each([
+    ['a misspelt set', { tenants: { SS: ['acme', 'globex'] } }, 'tenant_ids'],
+    ['a map', { tenants: { M: { acme: S('admin') } } }, 'tenants'],
+  ])("blocks on %s in a neighbour's item", async (_, held, attribute) => {
+    const store = await tableOf({}, [...profiles('acme'), row('TENANT#globex', 'SHARE#1', held)]);
+    const { world, id } = await blockedBy(store, { app: BY_KEY, shares: { ...IN_TENANTS, attribute } });
+    expect((await world.act(id, 'reveal')).body.obstacles).toMatchObject([
+      { detail: expect.stringContaining('No item has the set or list that shares names') },
+    ]);
+  });
+
+  test('passes while no item has the set, and the tenant is in no other', async () => {
+    const shared = row('TENANT#globex', 'SHARE#1', { tags: { SS: ['acme-test'] }, referrer: S('acme') });
+    const store = await tableOf({}, [...profiles('acme'), shared]);
+    const world = await realWorld(catalogOf(store, { app: BY_KEY, shares: IN_TENANTS }));
+    expect(await world.close('acme')).toMatchObject({ state: 'VERIFIED' });
+    expect(await store.all()).toEqual([shared]);
+  });
+
+  test('accounts for a user whose set went with an earlier tenant', async () => {
+    const user = (name, ...ids) => row(name, 'x', ids.length > 0 && { tenants: { SS: ids } });
+    const store = await tableOf({}, [user('ann', 'acme'), user('bob', 'acme', 'globex', 'initech')]);
+    const world = await realWorld(catalogOf(store, { users: IN_TENANTS }));
+    for (const id of ['acme', 'globex']) expect(await world.close(id)).toMatchObject({ state: 'VERIFIED' });
+    expect(new Set(await store.all())).toEqual(new Set([user('ann'), user('bob', 'initech')]));
+  });
+});
+
 describe('C9: a stream', () => {
   async function streaming(StreamViewType) {
     const store = await tableOf({}, profiles('acme', 'acme-test'));

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { checkCatalog } from '../../../lib/catalog/check.js';
+import { addressesIn, leadTo } from '../../../lib/stores/named/addresses.js';
 import { NO_WAITS } from '../../support/world.js';
 import { conformance } from '../conformance.js';
 import { erase, inspect } from '../harness.js';
@@ -16,6 +17,33 @@ describe('a locator is refused', () => {
     [{ kind: 'log-groups', prefix: '/tenants/{tenant}' }, /prefix/],
   ])('%o', (it, message) => expect(() => checkCatalog({ policy: NO_WAITS, resources: { it } })).toThrow(message));
 });
+
+test('a prefix that holds a retained one is refused, though only one of them states its Region', () => {
+  const retain = { for: '7y', approvedBy: 'finance', inaccessibleBecause: 'Nothing reads it.' };
+  const all = { kind: 'secrets', prefix: 'tenants/{tenant}/' };
+  const tax = { ...all, prefix: 'tenants/{tenant}/tax/', region: 'us-east-1', retain };
+  expect(() => checkCatalog({ policy: NO_WAITS, resources: { all, tax } })).toThrow(/would erase what tax retains/);
+});
+
+test('a tenant without the secret of one name is absent', async () => {
+  const store = await namedFixture('secrets');
+  await store.seed('globex', 1, 'key');
+  store.config = { ...store.config, prefix: undefined, name: `${store.config.prefix}key-0` };
+  await erase(store, 'acme');
+  expect([await inspect(store, 'acme'), await inspect(store, 'globex')]).toMatchObject([
+    { status: 'absent' },
+    { status: 'present' },
+  ]);
+});
+
+test.each([
+  ['AWS::RDS::DBCluster', 'shared', 'shared.cluster-c1.eu-west-1.rds.amazonaws.com', true],
+  ['AWS::RDS::DBCluster', 'shared', 'shared-2.cluster-c1.eu-west-1.rds.amazonaws.com', false],
+  ['AWS::ElastiCache::ReplicationGroup', 'hot', 'rediss://master.hot.ab12.euw1.cache.amazonaws.com', true],
+  ['AWS::OpenSearchService::Domain', 'docs', 'https://vpc-docs-ab12.eu-west-1.es.amazonaws.com', true],
+])('the %s %s is known by the address %s: %s', (type, name, host, isKnown) =>
+  expect(leadTo(addressesIn([{ host }]), type, name)).toBe(isKnown),
+);
 
 test('a protected log group blocks, and stays', async () => {
   const store = await namedFixture('log-groups');

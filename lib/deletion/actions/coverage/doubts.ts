@@ -120,17 +120,18 @@ export class Doubts {
   }
 
   private async isTenant(
-    { tenants: ids, besideSubject, elsewhere }: Extract<Doubt, { tenants: unknown }>,
+    { tenants: ids, besideSubject, elsewhere, orUnaskable }: Extract<Doubt, { tenants: unknown }>,
     { tenants }: Inquiry,
     signal: AbortSignal,
   ): Promise<Partial<Inquiry> & { answer?: boolean }> {
     const { catalog, subject } = this.request;
     const keyOf = (id: string): string => `${besideSubject ? 'beside' : elsewhere ? 'elsewhere' : 'any'} ${id}`;
-    if (ids.some((id) => tenants[keyOf(id)])) return { answer: true };
+    const { kind } = this.request.target.config;
+    const asked = directTargets(this.request).filter(({ config }) => !elsewhere || config.kind !== kind);
+    if (ids.some((id) => tenants[keyOf(id)]) || (orUnaskable && asked.length === 0)) return { answer: true };
     const id = ids.find((each) => !(keyOf(each) in tenants) && !idProblem(each, catalog.policy.tenantIds));
     if (id === undefined || Object.keys(tenants).length >= MAX_IDS_ASKED) return { answer: false };
-    for (const target of directTargets(this.request)) {
-      if (elsewhere && target.config.kind === this.request.target.config.kind) continue;
+    for (const target of asked) {
       const isFound =
         (await this.hasData(target, id, signal)) &&
         (!besideSubject || (await this.hasData(target, subject.tenantId, signal)));

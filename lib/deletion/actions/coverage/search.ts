@@ -4,7 +4,7 @@ import type { Search, SoughtId, SoughtLink } from '../../../stores/coverage/cove
 import { nameOf, WORDS_FOR_TENANT } from '../../../stores/coverage/names.js';
 import { kindOf } from '../../../stores/kinds.js';
 import type { LinkedValues } from '../../../stores/links.js';
-import { type Part, parseTemplate, type Subject } from '../../../stores/shared/template.js';
+import { linkIn, type Part, parseTemplate, render, type Subject } from '../../../stores/shared/template.js';
 
 const ENDS_IN_ID = /(?:id|ID|Id|uuid|guid)s?$/;
 /** Unlike `name` or `code`, such a field means the same in any table. */
@@ -83,6 +83,12 @@ function soughtLinks({ links, linkUses }: Catalog, values: LinkedValues): Sought
   });
 }
 
+function stacksOf({ resources }: Catalog, subject: Subject): string[] {
+  return Object.values(resources)
+    .flatMap((config) => (kindOf(config).holdsStores && !config.retain ? kindOf(config).locators(config) : []))
+    .flatMap(({ template }) => (linkIn(template) ? [] : render(template, subject)));
+}
+
 /** Without a subject, the store is only accounted for. */
 export function searchFor(
   catalog: Catalog,
@@ -91,5 +97,6 @@ export function searchFor(
   hasErased: boolean,
 ): Search {
   if (!subject) return { ids: [], links: [], hasErased };
-  return { ids: soughtIds(catalog, subject), links: soughtLinks(catalog, values), hasErased };
+  const stacks = hasErased ? [] : stacksOf(catalog, subject);
+  return { ids: soughtIds(catalog, subject), links: soughtLinks(catalog, values), stacks, hasErased };
 }

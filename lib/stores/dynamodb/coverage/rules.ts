@@ -4,7 +4,7 @@ import type { Item, Rule, Test } from '../../coverage/items.js';
 import type { FieldValues } from '../../kind.js';
 import type { DynamoDbConfig } from '../config.js';
 import { textOf } from '../values.js';
-import { lookUp, MEMBERS, type TableItem } from './items.js';
+import { isPlain, lookUp, MEMBERS, type TableItem } from './items.js';
 import type { KeySchema } from './keys.js';
 
 // The catalog is read afresh here, and not through the eraser's layout, so that a fault there cannot hide here too.
@@ -44,12 +44,13 @@ export function ruleOf(
     ...keyTest(attribute, attribute && !member ? value : undefined),
   ];
   if (!tests.every((test) => test !== undefined)) return undefined;
+  const couldBe = (name: string): boolean => name === attribute || !isPlain(name);
   return {
     resource,
     tests,
     appliesTo: where && holding(where),
     generationField,
-    member: member === undefined ? undefined : { on: attribute + MEMBERS, template: member },
+    member: member === undefined ? undefined : { on: attribute + MEMBERS, template: member, couldBe },
     isOverwritten: set && holding(set),
     leavesMark: Object.values(set ?? {}).some((value) => value !== null),
     expects: [...linkedFields, ...Object.keys(set ?? {})],
