@@ -117,11 +117,13 @@ describe('member with no key locator', () => {
   const IN_TENANTS = { attribute: 'tenants', member: '{tenant}' };
 
   test.each([
-    ['a misspelt set', { tenants: { SS: ['acme', 'globex'] } }, 'tenant_ids'],
-    ['a map', { tenants: { M: { acme: S('admin') } } }, 'tenants'],
+    ['a misspelt set', { sharedWith: { SS: ['acme', 'globex'] } }, 'shared_with'],
+    ['a map', { sharedWith: { M: { acme: S('admin') } } }, 'sharedWith'],
   ])("blocks on %s in a neighbour's item", async (_, held, attribute) => {
     const store = await tableOf({}, [...profiles('acme'), row('TENANT#globex', 'SHARE#1', held)]);
-    const { world, id } = await blockedBy(store, { app: BY_KEY, shares: { ...IN_TENANTS, attribute } });
+    const world = await realWorld(catalogOf(store, { app: BY_KEY, shares: { ...IN_TENANTS, attribute } }));
+    const { deletionJobId: id, state } = await world.close('acme');
+    expect([state, (await store.all()).length]).toEqual(['BLOCKED', 2]);
     expect((await world.act(id, 'reveal')).body.obstacles).toMatchObject([
       { detail: expect.stringContaining('No item has the set or list that shares names') },
     ]);
