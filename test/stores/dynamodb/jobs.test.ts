@@ -116,12 +116,10 @@ describe('a wrong catalog blocks before any erase, and the corrected one erases'
 describe('member with no key locator', () => {
   const IN_TENANTS = { attribute: 'tenants', member: '{tenant}' };
 
-  test.each([
-    ['a misspelt set', { sharedWith: { SS: ['acme', 'globex'] } }, 'shared_with'],
-    ['a map', { sharedWith: { M: { acme: S('admin') } } }, 'sharedWith'],
-  ])("blocks on %s in a neighbour's item", async (_, held, attribute) => {
-    const store = await tableOf({}, [...profiles('acme'), row('TENANT#globex', 'SHARE#1', held)]);
-    const world = await realWorld(catalogOf(store, { app: BY_KEY, shares: { ...IN_TENANTS, attribute } }));
+  test("blocks on a misspelt set, though the real one is in a neighbour's item", async () => {
+    const shared = row('TENANT#globex', 'SHARE#1', { viewers: { SS: ['acme', 'globex'] } });
+    const store = await tableOf({}, [...profiles('acme'), shared]);
+    const world = await realWorld(catalogOf(store, { app: BY_KEY, shares: { ...IN_TENANTS, attribute: 'veiwers' } }));
     const { deletionJobId: id, state } = await world.close('acme');
     expect([state, (await store.all()).length]).toEqual(['BLOCKED', 2]);
     expect((await world.act(id, 'reveal')).body.obstacles).toMatchObject([

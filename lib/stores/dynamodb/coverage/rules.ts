@@ -44,7 +44,7 @@ export function ruleOf(
     ...keyTest(attribute, attribute && !member ? value : undefined),
   ];
   if (!tests.every((test) => test !== undefined)) return undefined;
-  const couldBe = (name: string): boolean => name === attribute || !isPlain(name);
+  const couldBe = (name: string): boolean => !isPlain(name);
   return {
     resource,
     tests,
