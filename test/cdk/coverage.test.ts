@@ -299,7 +299,8 @@ test("a store passes in a tenant's stack, but not in a shared stack that is name
   const build = (closeout, home, app) => {
     closeout.addStacks('silo', { name: 'tenant-{tenant}' });
     const others = ['tenant-acme', 'tenant-pooled', 'other'].map((id) => new Stack(app, id, { env }));
-    for (const stack of [home, ...others]) new Table(stack, 'Orders', { partitionKey });
+    for (const stack of [home, ...others])
+      new Table(stack, 'Orders', { partitionKey, removalPolicy: RemovalPolicy.DESTROY });
   };
   const found = uncovered(build, newStack({ env }, 'tenant-admin'), [
     { match: 'stack:tenant-pooled', reason: 'Shared.' },
