@@ -101,10 +101,7 @@ describe.each(['postgres', 'mysql'])('in %s', (kind) => {
       `${SHOPS} CREATE TABLE ${odd} (shop_id int, ${odd} text); INSERT INTO ${odd} VALUES (1, 'a')`,
     );
     const { resources } = await draftOf(db, 'shops');
-    expect(Object.values(resources).map(({ table }) => table)).toEqual([
-      'public.shops',
-      `public.it's: #1 "x" \`y\` }`,
-    ]);
+    expect(Object.values(resources).map(({ table }) => table)).toEqual(['public.shops', `public.it's: #1 "x" \`y\` }`]);
   });
 
   it('a wrong password or root is named, and the password is not', async () => {
@@ -190,11 +187,15 @@ it('believes an integer column only as far as the rest of its row agrees', async
     CREATE TABLE scans (${ID}, cart_id int, line_id int REFERENCES lines); ${rows('scans', 11, (n) => [n, n + 1, n])}
     CREATE TABLE visits (${ID}, cart_id int, venue_id int); ${rows('visits', 12, (n) => [n, n, turn(n)])}
     CREATE TABLE posters (${ID}, venue_id int); ${rows('posters', 3, (n) => [n, n])}
+    CREATE TABLE linked_carts (${ID}, cart_id int, linked_cart_id int); ${rows('linked_carts', 9, (n) => [n, 10 - n, 13 - n])}
+    CREATE TABLE loans (${ID}, shop_id int, line_id int REFERENCES lines); ${rows('loans', 6, (n) => [n, turn(n + 1), n])}
     CREATE TABLE jobs (${ID}, queue_id int); ${rows('jobs', 12, (n) => [n, turn(n)])}
     CREATE TABLE sales (${ID}, buyer_id int NOT NULL REFERENCES shops, seller_id int NOT NULL REFERENCES shops);
     ${rows('sales', 3, (n) => [n, n, turn(n + 1)])}`);
   expect([ways.scans, ways.posters]).toEqual([{ through: 'lines' }, { column: 'venue_id' }]);
+  expect(ways.linked_carts).toEqual({ column: 'cart_id', value: '{carts.id}' });
   expect(open).toEqual({
+    loans: expect.stringContaining('lead to other tenants'),
     jobs: expect.stringContaining('No column leads to a tenant'),
     sales: expect.stringContaining('lead to other tenants'),
   });

@@ -12,10 +12,27 @@ function others(reference: Reference, ownership: Ownership): Reference[] {
   return ownership.from(reference.child).filter(({ columns }) => columns[0] !== reference.columns[0]);
 }
 
-/** Lower is better founded. `org_id` is a plainer name than `buyer_org_id`. */
+/** `org_id` is one, and `buyer_org_id` is not. */
+function isTenantColumn(reference: Reference, ownership: Ownership): boolean {
+  return ownership.namesTenant(reference) && wordsOf(columnName(reference)).length === 1;
+}
+
+/** Lower is better founded. A random id that was found among the tenants is as good as a foreign key. */
 function doubtOf(reference: Reference, ownership: Ownership): number {
-  const isTenantColumn = ownership.namesTenant(reference) && wordsOf(columnName(reference)).length === 1;
-  return 4 * BASES.indexOf(reference.basis) + 2 * Number(!isTenantColumn) + Number(!isRequired(reference));
+  const isPlain = isTenantColumn(reference, ownership);
+  const basis = isPlain && reference.keys[0]?.idType !== 'integer' ? 0 : BASES.indexOf(reference.basis);
+  return 4 * basis + 2 * Number(!isPlain) + Number(!isRequired(reference));
+}
+
+function isRival(other: Reference, reference: Reference, ownership: Ownership): boolean {
+  if (!mayOwn(other) || other.parent === other.child) return false;
+  // Staff act in every tenant, so a row's user counts only against a guess at some other parent.
+  if (ownership.isPersonal(other.parent)) {
+    return !reference.foreignKey && !ownership.namesTenant(reference) && !ownership.isPersonal(reference.parent);
+  }
+  // An installed app has a foreign key to its publisher's row, and is not the publisher's.
+  const isOverruling = isTenantColumn(other, ownership) && !isTenantColumn(reference, ownership);
+  return isOverruling || doubtOf(other, ownership) <= doubtOf(reference, ownership);
 }
 
 /** How many of the row's other references agree with it. */
@@ -31,11 +48,7 @@ async function supportFor(reference: Reference, ownership: Ownership): Promise<n
 /** Whether a reference that is as well founded mostly leads to another tenant. */
 export async function isContradicted(reference: Reference, ownership: Ownership): Promise<boolean> {
   for (const other of others(reference, ownership)) {
-    // Staff act in every tenant, so a row's user counts only against a guess at some other parent.
-    const isRival = ownership.isPersonal(other.parent)
-      ? !reference.foreignKey && !ownership.namesTenant(reference) && !ownership.isPersonal(reference.parent)
-      : doubtOf(other, ownership) <= doubtOf(reference, ownership);
-    if (!isRival || !mayOwn(other)) continue;
+    if (!isRival(other, reference, ownership)) continue;
     const { compared, agreed } = await ownership.agreement(reference, other);
     if (agreed >= compared / 2) continue;
     if ((await supportFor(other, ownership)) >= (await supportFor(reference, ownership))) return true;

@@ -102,7 +102,9 @@ export class TableNames {
     });
     const exact = named.filter(({ table }) => table.schema === beside.schema && isNamedFor(column, table.bareName));
     const own = spaced(column) === 'parent' ? [{ table: beside, isStrong: true }] : [];
-    return [...exact.map(({ table }) => ({ table, isStrong: true })), ...named, ...own];
+    const all = [...exact.map(({ table }) => ({ table, isStrong: true })), ...named, ...own];
+    // In `linked_carts`, `linked_cart_id` is more likely a cart.
+    return all.sort((a, b) => Number(a.table === beside) - Number(b.table === beside));
   }
 
   /** For a polymorphic type, such as `Billing::Invoice` or `App\Models\Invoice`. */
