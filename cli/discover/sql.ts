@@ -19,10 +19,10 @@ const URLS = {
 } as const;
 
 /** No message quotes the URL, which may hold a password anywhere if it is mistyped. */
-export function serverAt(kind: SqlKind, text: string): Server {
+export function serverAt(kind: SqlKind, text: string, flag: string = `--${kind}`): Server {
   const { schemes, port, variable } = URLS[kind];
   const wrong = misuse(
-    `--${kind} must be a URL such as ${kind}://USER:PASSWORD@HOST:${port}/DATABASE, with any @, /, # or % in the password percent-encoded.`,
+    `${flag} must be a URL such as ${kind}://USER:PASSWORD@HOST:${port}/DATABASE, with any @, /, # or % in the password percent-encoded.`,
   );
   const url = URL.parse(text);
   if (!url?.hostname || !url.username || url.hash || !schemes.some((each) => each === url.protocol)) throw wrong;

@@ -1,6 +1,7 @@
 import { forgetUserAwsSettings } from './clients.js';
 import { type Deployment, deploy, deployApp, requirePeers } from './deploy.js';
 import { attachEmulator, startEmulator } from './emulator.js';
+import { putSecrets, type Secrets } from './secrets.js';
 import type { CdkApp } from './synthesize.js';
 
 export interface LocalStack extends Deployment {
@@ -16,13 +17,14 @@ export type LocalSource =
 export type LocalStackOptions = LocalSource & {
   /** An emulator to use instead of starting one. */
   readonly endpoint?: string;
+  readonly secrets?: Secrets;
   readonly report: (message: string) => void;
   readonly stop: AbortSignal;
 };
 
 /** Deploys into an emulator, runs `use`, and stops whatever it started. */
 export async function withLocalStack<Result>(
-  { endpoint: given, report, stop, ...source }: LocalStackOptions,
+  { endpoint: given, secrets = new Map(), report, stop, ...source }: LocalStackOptions,
   use: (stack: LocalStack) => Promise<Result>,
 ): Promise<Result> {
   requirePeers();
@@ -33,9 +35,11 @@ export async function withLocalStack<Result>(
     forgetUserAwsSettings(endpoint);
     report(`The emulator is at ${endpoint}`);
     const options = { endpoint, report, signal };
-    const deployment =
-      'app' in source ? deployApp(source.app, source.stacks, options) : deploy({ ...source, ...options });
-    return await use({ ...(await deployment), endpoint, signal });
+    const deployment = await ('app' in source
+      ? deployApp(source.app, source.stacks, options)
+      : deploy({ ...source, ...options }));
+    await putSecrets(secrets, endpoint, deployment.region);
+    return await use({ ...deployment, endpoint, signal });
   } catch (error) {
     // A request that was cut short is only the symptom.
     throw signal.aborted ? signal.reason : error;

@@ -24,12 +24,17 @@ export interface PostgresOptions {
   readonly signal?: AbortSignal;
 }
 
+/** Where the server's programs are, with `psql` beside them. */
+export function postgresFolder(report: Report, signal?: AbortSignal): Promise<string> {
+  return findOrInstall(POSTGRES, report, signal);
+}
+
 /** An empty PostgreSQL on loopback, or the one at CLOSEOUT_POSTGRES_URL. The URL is a superuser's, with a password. */
 export async function startPostgres(report: Report, { tls, settings, signal }: PostgresOptions = {}): Promise<Server> {
   const existing = !tls && !settings && existingServer('CLOSEOUT_POSTGRES_URL', ['postgres', 'postgresql']);
   if (existing) return existing;
 
-  const bin = await findOrInstall(POSTGRES, report, signal);
+  const bin = await postgresFolder(report, signal);
   return Workspace.open('PostgreSQL', signal, async (workspace) => {
     const data = workspace.path('data');
     const password = randomUUID();
