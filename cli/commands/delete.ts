@@ -46,7 +46,11 @@ async function confirmDeletion(output: Output, api: ApiClient, request: Deletion
   requireTerminal();
   output.note('Checking what would be erased…');
   const warning = paragraphs(await preview(output, api, request), [
-    ['This freezes ', styled('bold', tenantId), ' now, and erases its data for good after the grace period.'],
+    [
+      'This freezes the tenant ',
+      styled('bold', tenantId),
+      ' now, and erases its data for good after the grace period.',
+    ],
     ...(Object.keys(aliases).length > 0 ? ['Data under each alias is erased too, whoever it belongs to.'] : []),
     ...factLines([...aliasFacts(aliases), ['Deployment', api.base.href]]),
   ]);

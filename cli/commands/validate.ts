@@ -59,8 +59,8 @@ function showValid(output: Output, file: string, document: CatalogDocument): voi
     [file, ' is ', styled('green', 'valid'), `. Version ${version}`],
     '',
     ...table(
-      ['resource', 'phase', 'location', 'waits for'],
-      rows.map(({ id, phase, location, waitsFor }) => [id, phase, location, waitsFor.join(', ')]),
+      ['resource', 'phase', 'waits for', 'location'],
+      rows.map(({ id, phase, location, waitsFor }) => [id, phase, waitsFor.join(', '), location]),
     ),
     ...(links.length > 0 ? ['', ...linkTable] : []),
     ...(noTenantData.length > 0 ? ['', ...declaredTable] : []),

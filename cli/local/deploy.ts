@@ -100,7 +100,14 @@ export async function deployApp(app: CdkApp, chosen: readonly string[], options:
     await cdk(options, scratch.path, 'deploy', ...stacks.map(({ id }) => id), ...flags);
     const outputs = readJson<Record<string, Record<string, string>>>(join(scratch.path, 'outputs.json'));
     delete outputs[home.name]?.[API_OUTPUT];
-    return { api: pathStyleApi(endpoint, await apiIdOf(client, home)), region: home.region, outputs };
+    const api = pathStyleApi(endpoint, await apiIdOf(client, home));
+    for (const values of Object.values(outputs)) {
+      for (const [name, value] of Object.entries(values)) {
+        // So that the app's own ApiUrl can be used as it is on AWS.
+        if (/^https?:\/\/[^/]+\/?$/.test(value) && pathStyleApi(endpoint, value) === api) values[name] = api;
+      }
+    }
+    return { api, region: home.region, outputs };
   } finally {
     client?.destroy();
     await scratch.remove();

@@ -100,7 +100,7 @@ test('the tutorial erases Acme, keeps every other row, and ends with a certifica
 
   const [job] = /[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/.exec(progress);
   const shown = await second(proof.replaceAll('JOB', job));
-  expect(shown).toMatch(/Signature +good/);
+  expect(shown).toMatch(/gone from 12 of 15 resources.*No exception is open.*Signature +good/s);
   expect(shown.replace(/ +$/gm, '')).toContain(blocksIn('text').at(-1));
   expect(readFileSync(join(cwd, 'certificate.html'), 'utf8')).toContain(job);
   expect(readFileSync(join(cwd, 'closeout.yaml'), 'utf8')).toContain('gracePeriod: 30d');
