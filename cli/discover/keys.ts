@@ -131,10 +131,7 @@ export async function withKeyStores(
   for (const each of caches) stores.push(await explained(each.url, readRedis(each, reach)));
   for (const each of clusters) stores.push(...(await explained(each.url, readCluster(each, reach, holdsId))));
 
-  const { answered, ...draft } = await explained(
-    'the backups',
-    draftKeys({ stores, examples, database }, context, reach),
-  );
+  const { answered, ...draft } = await draftKeys({ stores, examples, database }, context, reach);
   if (!database) return draft;
   return combined([{ ...database, open: database.open.filter(({ match }) => !answered.includes(match)) }, draft]);
 }

@@ -112,16 +112,12 @@ function disputeOf(
   return hasBothCases ? "other ids there keep their letter case, so this may be another tenant's" : undefined;
 }
 
-function evidenceOf(
-  { on, isMember, items, ids, shards }: Sighting,
-  fits: readonly Found[],
-  { store }: Placement,
-): string {
-  const [id] = ids;
-  const seen = `${id} is ${isMember ? 'a member of' : `in ${on} of`} ${cut(items[0]?.key ?? '')}`;
-  if (isMember) return `${seen}, which stays`;
+/** It quotes no id and no key, because the catalog is committed and outlives the tenant. */
+function evidenceOf({ on, isMember, ids, shards }: Sighting, fits: readonly Found[], { store }: Placement): string {
+  const [known, found] = [counted(ids.size, 'known id'), counted(fits.length, store.noun)];
+  if (isMember) return `${known} among the members of ${found}; only the member is removed`;
   const highest = shards.size > 0 ? `; the highest shard seen is ${Math.max(...[...shards].map(Number))}` : '';
-  return `${seen}; it fits ${counted(fits.length, store.noun)} of ${counted(readBy(fits).size, 'tenant')}${highest}`;
+  return `${known} in ${on}; it fits ${found} of ${counted(readBy(fits).size, 'tenant')}${highest}`;
 }
 
 function attempt(sighting: Sighting, open: readonly Item[], placement: Placement, drafting: Drafting): void {

@@ -145,7 +145,7 @@ export function placeByLink(placement: Placement, sources: readonly LinkSource[]
       const [owner, tenants] = [owners.get(each), source.values.get(linked)];
       return owner && tenants && !tenants.has(owner) && !tenants.has(SOMEONE);
     });
-    const evidence = `${source.link} names ${named.length} of ${counted(values.size, 'value')} in ${on}, as in ${item?.key}`;
+    const evidence = `${source.link} names ${named.length} of ${counted(values.size, 'value')} in ${on}`;
     const why =
       (isDisputed ? "it would also reach other tenants' data" : doubtOf(lead, named, values.size, placement)) ??
       resources.problemWith({ connection: store.connection, keys });

@@ -1,6 +1,8 @@
+import { DECLARED, type Sighting } from '../../backups/exception.js';
 import { seeBackups } from '../../backups/see.js';
 import type { CatalogDocument } from '../../catalog/document.js';
 import { clientTimeouts } from '../../core/aws-clients.js';
+import { toFault } from '../../core/classify.js';
 import { systemClock } from '../../core/clock.js';
 import { DAY } from '../../core/duration.js';
 import type { CommonConfig, Place } from '../../stores/kind.js';
@@ -36,7 +38,10 @@ export async function askAboutCopies(
       discardSessions() {},
     },
     signal,
-  );
+    // A draft is still worth having, and doctor looks again.
+  ).catch((error: unknown): Sighting[] => [
+    { kind: DECLARED, unverifiable: `Could not look for backups: ${toFault(error).message}.` },
+  ]);
 
   const open = new Map<string, Question>();
   for (const sighting of sightings) {

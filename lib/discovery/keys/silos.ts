@@ -49,11 +49,11 @@ function addSilo(placement: Placement, all: readonly Placement[], ids: KnownIds,
     (before + after === '' || isCommon(at.id) || (after !== '' && alike.length < 2)) &&
     'nothing else shows that each tenant has one';
   const why = isDoubtful || resources.problemWith({ keys });
-  const evidence = `${name} is named after ${at.id}, and no other tenant was seen in it`;
+  const evidence = `one ${field} is named after a known tenant, and no other was seen in it`;
   if (why) {
     const suggestion = {
       keys: { [field]: template },
-      why: `${evidence}, but ${why}. This resource would drop it whole.`,
+      why: `This ${field} is named after a tenant, but ${why}. This resource would drop it whole.`,
     };
     placement.doubt(placement.items, suggestion);
     return;
