@@ -51,5 +51,6 @@ export function nearMissOf(rule: Rule, sought: readonly SoughtId[], namesOnly = 
   }
   if (ids.length === 0 || !rule.member || linkIn(rule.member.template)) return () => false;
   return ({ item: { fields = [] }, fits, standing }) =>
-    standing === 'kept' && fits.some((fit) => fit.rule === rule) && fields.some(([, text]) => ids.includes(text));
+    fits.some((fit) => fit.rule === rule) &&
+    fields.some(([on, text]) => ids.includes(text) && (standing === 'kept' || on === rule.member?.on));
 }

@@ -134,6 +134,8 @@ test('notices a misspelt set or member that leaves a common id, unless it reads 
   expect(await namesWith('enabledFr', '{tenant}', [flag])).toEqual(['misread:s3:b:it']);
   expect(await namesWith('enabledFor', 'org:{tenant}', [flag])).toEqual(['misread:s3:b:it']);
   expect(await namesWith('enabledFor', '{tenant}', [['flags/b', { percent: '7' }], flag])).toEqual([]);
+  const rules = [...FOLDERS, { resource: 'shares', tests: [], member: { on: 'readers', template: 'org:{tenant}' } }];
+  expect(await namesIn([['t/8/a', { readers: ['7'] }]], { id: '7', rules })).toEqual(['misread:s3:b:shares']);
 });
 
 describe('names that hold a common id', () => {
