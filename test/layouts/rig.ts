@@ -50,6 +50,10 @@ export async function openRig({ servers }) {
     return found;
   }
 
+  async function clear() {
+    for (const { kind, at } of (await existing()).reverse()) await stores[kind].clear(at);
+  }
+
   return {
     hasServers: servers,
     /** Starts those that are not running yet, and gives the URLs that a catalog needs. */
@@ -58,7 +62,7 @@ export async function openRig({ servers }) {
       return { redis: stores.redis?.url, opensearch: stores.opensearch?.url };
     },
     async load(layout) {
-      for (const { kind, at } of (await existing()).reverse()) await stores[kind].clear(at);
+      await clear();
       containers = containersOf(layout);
       for (const { kind, at, shape } of containers) {
         const items = layout.items.filter((item) => item.kind === kind && item.at === at);
@@ -74,6 +78,8 @@ export async function openRig({ servers }) {
       return bodies;
     },
     async close() {
+      // An OpenSearch that the environment names outlives the run.
+      await clear();
       await Promise.all(Object.values(stores).map((store) => store.close()));
       await emulator.stop();
     },
