@@ -225,3 +225,20 @@ it('drafts from the schema alone where there are no rows, and takes partitions, 
   });
   expect(open).toEqual({ totals: expect.stringContaining('materialised view') });
 });
+
+it("keeps a shared user's own rows that only name a tenant, and erases those that are one for each tenant", async () => {
+  const { ways, open } = await draft(`${SHOPS}
+    CREATE TABLE users (${ID}); ${rows('users', 2, (n) => [n])}
+    CREATE TABLE shop_user (shop_id int, user_id int); INSERT INTO shop_user VALUES (1, 1), (2, 1), (3, 2);
+    CREATE TABLE passes (${ID}, user_id int NOT NULL, shop_id int); CREATE INDEX ON passes (user_id);
+    ${rows('passes', 1000, (n) => (n === 500 ? [n, 1, 1] : [n, 2, n % 2 ? 3 : null]))}
+    CREATE TABLE alerts (${ID}, user_id int NOT NULL, shop_id int);
+    INSERT INTO alerts VALUES (1, 1, 1), (2, 1, 2), (3, 2, NULL)`);
+  const byUser = { column: 'user_id', value: '{users.id}' };
+  expect(ways).toMatchObject({
+    passes: byUser,
+    'passes-shop_id': { column: 'shop_id', set: { shop_id: null } },
+    alerts: { anyOf: [{ column: 'shop_id' }, { ...byUser, where: { shop_id: null } }] },
+  });
+  expect(Object.keys(open)).toEqual(['passes.shop_id']);
+});

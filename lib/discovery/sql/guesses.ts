@@ -18,8 +18,10 @@ const MAX_CANDIDATES = 6;
 /** One column, or one type of a polymorphic pair. */
 export type Start = Pick<Reference, 'child' | 'type'> & { readonly column: Column };
 
-/** Unlike a number or a short code, it is not found in another table by chance. */
-const isOpaque = (value: string): boolean => value.length >= 8 && /\D/.test(value);
+/** Unlike numbers or short codes, they are not found in another table by chance. A few random ids have only digits. */
+function areOpaque(values: readonly string[]): boolean {
+  return values.filter((value) => value.length >= 8 && /\D/.test(value)).length > values.length * 0.9;
+}
 
 function referenceTo({ child, column, type }: Start, parent: Table, key: Column): Reference {
   return { child, columns: [column], type, parent, keys: [key], basis: 'hunch', evidence: '' };
@@ -46,7 +48,7 @@ async function foundIn(parent: Table, key: Column, values: readonly string[], da
 async function tested(start: Start, { table, isStrong }: Named, data: Data): Promise<Reference | undefined> {
   const { child, column, type } = start;
   const values = valuesOf(start, data);
-  const areOpaque = values.length > 0 && values.every(isOpaque);
+  const isOpaque = areOpaque(values);
   const named = `${type ? type.value : 'is named'} for ${table.bareName}`;
   for (const key of keysOf(table, column).filter((each) => table !== child || each !== column)) {
     const reference = referenceTo(start, table, key);
@@ -55,9 +57,9 @@ async function tested(start: Start, { table, isStrong }: Named, data: Data): Pro
       return { ...reference, basis: isStrong ? 'name' : 'weak', evidence: `${named} (no values to test)` };
     }
     const found = await foundIn(table, key, values, data);
-    if (found < values.length * (areOpaque ? MIN_FOUND_OPAQUE : MIN_FOUND)) continue;
+    if (found < values.length * (isOpaque ? MIN_FOUND_OPAQUE : MIN_FOUND)) continue;
     const evidence = `${named} (${found} of ${values.length} values found)`;
-    return { ...reference, basis: isStrong || areOpaque ? 'name' : 'weak', evidence };
+    return { ...reference, basis: isStrong || isOpaque ? 'name' : 'weak', evidence };
   }
   return undefined;
 }
@@ -77,7 +79,7 @@ async function byName(start: Start, candidates: readonly Named[], data: Data): P
 async function byValues(starts: readonly Start[], { tables, root, data }: Database): Promise<Reference[]> {
   const listed = starts.map((start) => ({ start, values: valuesOf(start, data), fitting: [] as Reference[] }));
   const filled = listed.filter(({ values }) => values.length > 0);
-  const opaque = filled.filter(({ values }) => values.every(isOpaque));
+  const opaque = filled.filter(({ values }) => areOpaque(values));
   for (const table of tables) {
     const key = keyColumnOf(table);
     if (!key || !isLinkable([key])) continue;

@@ -3,13 +3,14 @@ import type { Table } from '../../stores/sql/schema.js';
 import { isActor, isPerson } from './conventions.js';
 import { agreementOf, type Ownership, type Placement, unionOf } from './ownership.js';
 import { claimsOf, pointersTo } from './pointed-at.js';
-import { columnName, isFirm, isRequired, mayOwn, type Reference, valueIn } from './reference.js';
+import { childrenOf, columnName, isFirm, isRequired, mayOwn, parentsOf, type Reference } from './reference.js';
 
 // Users are the one thing that tenants commonly share.
 
 const JOINING = /^(?:to|has|role|join|access|link|map|mapping|relation|permission|association|assignment)$/;
 /** Below this share of the users that tenants refer to, memberships are not how users are found. */
 const MIN_MEMBERS = 0.75;
+const MAX_SHARED_USERS = 100;
 
 /** The table that people sign in as, unless they are the tenants. */
 export function usersTableOf(tables: readonly Table[], ownership: Ownership): Table | undefined {
@@ -119,17 +120,19 @@ export async function placeUsers(users: Table, ownership: Ownership): Promise<Pl
 export async function isUsersNote(reference: Reference, ownership: Ownership): Promise<boolean> {
   const { data } = ownership;
   if (isFirm(reference, data) || isRequired(reference) || ownership.isPersonal(reference.parent)) return false;
-  const rows = data.sample(reference.child);
-  const named = await ownership.above(reference, rows);
   for (const user of ownership.from(reference.child)) {
     if (!ownership.isPersonal(user.parent) || !mayOwn(user) || !isFirm(user, data)) continue;
-    const memberOf = await ownership.above(user, rows);
-    const spans = new Map<string | undefined, string[]>();
-    for (const [n, row] of rows.entries()) {
-      const id = valueIn(user, row);
-      if ((memberOf[n]?.size ?? 0) > 1 && named[n]?.size) spans.set(id, [...(spans.get(id) ?? []), ...named[n]]);
-    }
-    if (spans.size > 0 && [...spans.values()].every((tenants) => new Set(tenants).size === 1)) return true;
+    // Few users are in several tenants, so their rows are looked up, and not only taken from the sample.
+    const [users = [], sampled = []] = [user.parent, user.child].map((table) => data.sample(table));
+    const known = [...new Set([...users, ...(await parentsOf(user, sampled, data)).flat()])];
+    const memberOf = await ownership.tenantsOf(user.parent, known);
+    const shared = known.filter((_, n) => (memberOf[n]?.size ?? 0) > 1).slice(0, MAX_SHARED_USERS);
+    const groups = await childrenOf(user, shared, data);
+    // One lookup for all, which the loop then finds cached.
+    await ownership.above(reference, groups.flat());
+    const spans: number[] = [];
+    for (const rows of groups) spans.push(unionOf(await ownership.above(reference, rows)).size);
+    if (Math.max(0, ...spans) === 1) return true;
   }
   return false;
 }
