@@ -90,6 +90,8 @@ export interface SoughtId {
   readonly placeholder: string;
   /** From `nameOf`: what the catalog calls such an id, such as `tenant` and `org`. */
   readonly names: readonly string[];
+  /** Other words for a tenant, which count before a common id unless a locator gives the item to someone else. */
+  readonly likelyNames?: readonly string[];
   /** It is so common that it is sought only in fields and key segments that are named for it. */
   readonly isCommon: boolean;
 }

@@ -14,6 +14,8 @@ export interface Mention {
   readonly isRespelt?: boolean;
   /** All of a field whose name is just what the catalog calls such an id, so it says whose the item is. */
   readonly namesOwner?: boolean;
+  /** It follows a word that usually means a tenant, but that the catalog does not use. */
+  readonly isLikely?: boolean;
   /** It counts only if the text at `span` is among this link's values. */
   readonly link?: SoughtLink;
 }
@@ -50,7 +52,7 @@ export function followsName(text: string, { start }: Span, names: readonly strin
 const isLong = (name: string): boolean => name.length > 2;
 
 export function idFinder(sought: SoughtId): (field: Field, found: Mention[]) => void {
-  const { id, names, isCommon } = sought;
+  const { id, names, likelyNames = [], isCommon } = sought;
   const find = tokenFinder(id);
   const long = names.filter(isLong);
   const isNamed = remembering((name) => isNamedFor(name, long));
@@ -58,10 +60,11 @@ export function idFinder(sought: SoughtId): (field: Field, found: Mention[]) => 
   return ([on, text], found) => {
     for (const span of find(text)) {
       const isWhole = text.length === id.length;
-      if (isCommon && !(isWhole ? isNamed(on) : followsName(text, span, names))) continue;
+      const isUnnamed = isCommon && !(isWhole ? isNamed(on) : followsName(text, span, names));
+      if (isUnnamed && !followsName(text, span, likelyNames)) continue;
       const seen = text.slice(span.start, span.end);
       const [placeholder, namesOwner] = [spelt(sought, seen) ?? sought.placeholder, isWhole && isOwners(on)];
-      found.push({ on, text, span, placeholder, isRespelt: seen !== id, namesOwner });
+      found.push({ on, text, span, placeholder, isRespelt: seen !== id, namesOwner, isLikely: isUnnamed });
     }
   };
 }

@@ -20,7 +20,8 @@ export async function noteSets(
     const { member } = rule;
     if (!member?.couldBe || sets[position] === true) continue;
     const fitting = all.filter(({ fits }) => fits.some((fit) => fit.rule === rule));
-    if (fitting.some(({ item }) => textsOf(item, member.on).length > 0)) sets[position] = true;
+    if (member.couldBe(member.on) && fitting.some(({ item }) => textsOf(item, member.on).length > 0))
+      sets[position] = true;
     if (sets[position]) continue;
 
     const read = readerOf({ ...member, match: 'exact' }, context);

@@ -120,7 +120,7 @@ class Scanner {
         remember(tally.ids, id, MAX_IDS);
         if (!rule.member) tally.nearMisses[position] = null;
         const around = noteLonger(id);
-        if (!keepsItem(rule)) noteId(tally, position, id, around, item.key);
+        if (!keepsItem(rule)) noteId(tally, position, id, around, item);
       }
       const unseen = tally.unseen[position] ?? rule.expects;
       if (!unseen?.length) continue;

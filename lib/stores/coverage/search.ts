@@ -1,3 +1,4 @@
+import { sharedPrefix } from '../shared/template.js';
 import type { Search } from './coverage.js';
 import { textsOf } from './fits.js';
 import type { Field, Item, Rule } from './items.js';
@@ -76,7 +77,12 @@ export class Searcher {
       const unlessNeighbours = standing === 'linked' && (isKey ? isInValue : !namesOwner);
       return { judged, mention, isTwin, longer: longer.length > 0 && !isTwin ? longer : undefined, unlessNeighbours };
     };
+    // Inside a neighbour's item, `ORG#7` may be one of its own organisations. A bare `{tenant}/` shows no owner.
+    const hasOwner = fits.some(({ rule }) =>
+      rule.tests.some(({ on, template }) => sharedPrefix(template) || !textsOf(item, on).includes(item.key)),
+    );
     const isExplained = (mention: Mention): boolean =>
+      (mention.isLikely === true && hasOwner) ||
       ids.some((id) => id.length > mention.span.end - mention.span.start && isInside(mention, id)) ||
       (standing === 'shared' && fits.some(({ linked }) => linked && isInside(mention, linked))) ||
       // A locator has read this very text as the tenant's, and `set` or `member` deals with it.

@@ -37,6 +37,8 @@ export type Affixes = {
   end: string;
   first: string;
   isVaried?: true;
+  /** The rule tests a key. No other field is sharded. */
+  readonly isInKey: boolean;
   longer?: string;
   around?: string;
   example?: string;

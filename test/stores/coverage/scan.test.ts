@@ -222,6 +222,21 @@ describe('the search', () => {
       expect(await namesIn([guilty], options)).toHaveLength(1);
   });
 
+  test("takes a usual word for tenant before a common id, but not inside a neighbour's item", async () => {
+    const search = {
+      ids: [{ id: '7', placeholder: '{tenant}', names: ['tenant'], likelyNames: ['org'], isCommon: true }],
+    };
+    const options = { id: '7', search, declared: ['public/'] };
+    expect(await namesIn(['public/orgs/7/logo.png'], options)).toHaveLength(1);
+    expect(await namesIn(['tmp/orgs/7/a'], { ...options, rules: [rule('{tenant}/')] })).toHaveLength(1);
+    expect(await namesIn(['t/9/orgs/7/a'], options)).toEqual([]);
+  });
+
+  test("takes no lone neighbour's id in an ordinary field for a shard", async () => {
+    const rules = [{ resource: 'it', tests: [{ on: 'owner', template: '{tenant}', match: 'exact' }] }];
+    expect(await namesIn([['98', { owner: 'acme-2' }]], { rules })).toEqual([]);
+  });
+
   test('seeks linked values only where they are named', async () => {
     const search = { links: [{ placeholder: '{orders.id}', names: ['order'], values: valuesOf(['81']) }] };
     const options = { search, declared: ['misc'] };

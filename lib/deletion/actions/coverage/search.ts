@@ -9,6 +9,7 @@ import { linkIn, type Part, parseTemplate, render, type Subject } from '../../..
 const ENDS_IN_ID = /(?:id|ID|Id|uuid|guid)s?$/;
 /** Unlike `name` or `code`, such a field means the same in any table. */
 const NAMES_A_PERSON = /^(?:email(?:address)?|phone(?:number)?|username)$/;
+const LIKELY_NAMES = ['org', 'organization', 'organisation', 'workspace'];
 
 function placeholderOf(part: Part | undefined): string | undefined {
   if (part?.type === 'alias') return `{alias.${part.name}}`;
@@ -56,10 +57,12 @@ function otherSpellingOf(sought: SoughtId): SoughtId[] {
 
 export function soughtIds(catalog: Catalog, { tenantId, aliases }: Subject): SoughtId[] {
   const { names, words } = vocabularyOf(catalog);
+  const isOtherThing = (name: string): boolean => Object.keys(catalog.resources).some((each) => nameOf(each) === name);
   const sought = (id: string, placeholder: string, own: string): SoughtId => ({
     id,
     placeholder,
     names: meaningful([own, ...names.flatMap(([each, name]) => (each === placeholder ? name : []))]),
+    likelyNames: placeholder === '{tenant}' ? LIKELY_NAMES.filter((name) => !isOtherThing(name)) : undefined,
     isCommon: isCommonId(id, words),
   });
   const given = [

@@ -64,8 +64,8 @@ function requestFor({ mappings, settings }: Index, configs: readonly PooledConfi
 }
 
 /** A resource may name a subfield, such as `tenant_id.keyword`, which the source holds under its parent's name. */
-function fieldsOf(hit: Hit, subfields: ReadonlyMap<string, string>): Field[] {
-  const written = jsonFields(hit._source);
+function fieldsOf(hit: Hit, subfields: ReadonlyMap<string, string>, lists: Set<string>): Field[] {
+  const written = jsonFields(hit._source, '', lists);
   const renamed = [...subfields].flatMap(([name, path]) =>
     written.flatMap(([on, text]): Field[] => (on === path ? [[name, text]] : [])),
   );
@@ -78,10 +78,15 @@ function fieldsOf(hit: Hit, subfields: ReadonlyMap<string, string>): Field[] {
   return [...known, ...indexed, ...names];
 }
 
-export function ruleOf(resource: string, config: PooledConfig, appliesTo: (item: Item) => boolean): Rule {
+export function ruleOf(
+  resource: string,
+  config: PooledConfig,
+  appliesTo: (item: Item) => boolean,
+  couldBe?: (name: string) => boolean,
+): Rule {
   const test = { on: config.field, template: locatorOf(config).template };
   return config.member
-    ? { resource, tests: [], member: test, appliesTo }
+    ? { resource, tests: [], member: { ...test, couldBe }, appliesTo }
     : { resource, tests: [{ ...test, match: 'exact' }], generationField: config.generationField, appliesTo };
 }
 
@@ -98,6 +103,10 @@ export function documentsOf(context: Context): ItemSource {
   const mappingsByLabel = new Map<string, Mappings>();
   let catalogued = new Map<string, Catalogued>();
   let current: Index | undefined;
+  /** The fields that are arrays in the page that was read last. */
+  const lists = new Set<string>();
+  const isList = (name: string): boolean =>
+    name.split('.').some((_, n, parts) => lists.has(parts.slice(0, n + 1).join('.')));
 
   function itemsOf(hits: readonly Hit[], index: Index, home: Catalogued): Item[] {
     const configs = [...home.resources.values()];
@@ -105,9 +114,10 @@ export function documentsOf(context: Context): ItemSource {
     const paths = named.map((name) => [name, fieldOf(index.mappings, name)?.sourcePath ?? name] as const);
     const subfields = new Map(paths.filter(([name, path]) => name !== path));
     const ownerFields = configs.flatMap(({ field, member }) => (member ? [] : [field]));
+    lists.clear();
     return hits.map((hit) => {
       const keys: Field[] = [['_id', hit._id], ...(hit._routing ? [['_routing', hit._routing] as const] : [])];
-      const fields = fieldsOf(hit, subfields);
+      const fields = fieldsOf(hit, subfields, lists);
       const values = [...fields, ...keys].flatMap(([on, text]) => (text && ownerFields.includes(on) ? [text] : []));
       const names = (values.length > 0 ? values : [NO_VALUE + hit._id]).flatMap((value) =>
         [home.label, index.name].map((label) => `${label}:${value}`),
@@ -140,7 +150,7 @@ export function documentsOf(context: Context): ItemSource {
     async rules(signal) {
       catalogued = await cataloguedIndexes(client, context, signal);
       return poolsOnCluster(context).map(([resource, config]) =>
-        ruleOf(resource, config, (item) => homes.get(item)?.resources.has(resource) ?? false),
+        ruleOf(resource, config, (item) => homes.get(item)?.resources.has(resource) ?? false, isList),
       );
     },
     async page(cursor, { limit }, signal) {
