@@ -14,6 +14,14 @@ export const API_OUTPUT = 'CloseoutLocalApiId';
 const TLS_KEY = /^(?:aws:SecureTransport|s3:TlsVersion)$/i;
 /** Closeout's API is known by its access log, which is named for it. */
 const ACCESS_LOG = /"\/aws\/vendedlogs\/closeout\/",\{"Ref":"(\w+)"\}/g;
+const CUSTOM_RESOURCE_SECONDS = '180';
+
+function remove({ Resources = {} }: Template, ids: readonly string[]): void {
+  for (const id of ids) delete Resources[id];
+  for (const resource of Object.values(Resources)) {
+    if (resource.DependsOn) resource.DependsOn = [resource.DependsOn].flat().filter((id) => !ids.includes(id));
+  }
+}
 
 /** A Deny for want of TLS goes. An Allow no longer depends on it. */
 function withoutTls(statement: Statement): Statement[] {
@@ -37,11 +45,21 @@ export function allowPlainHttp(original: Template): Template {
     const document = Resources[id]?.Properties?.PolicyDocument as { Statement?: unknown[] } | undefined;
     return document?.Statement?.length === 0;
   });
-  for (const id of emptied) delete Resources[id];
-  for (const resource of Object.values(Resources)) {
-    if (resource.DependsOn) resource.DependsOn = [resource.DependsOn].flat().filter((id) => !emptied.includes(id));
-  }
+  remove(template, emptied);
   return template;
+}
+
+/** The emulator waits an hour for a custom resource whose function it cannot run. */
+function limitCustomResources(template: Template): void {
+  const entries = Object.entries(template.Resources ?? {});
+  for (const [, { Properties }] of entries) {
+    if (Properties?.ServiceToken) Properties.ServiceTimeout ??= CUSTOM_RESOURCE_SECONDS;
+  }
+  // That of `autoDeleteObjects` never answers there, and has work only when its stack is deleted.
+  remove(
+    template,
+    entries.flatMap(([id, { Type }]) => (Type === 'Custom::S3AutoDeleteObjects' ? id : [])),
+  );
 }
 
 /** The emulator has one account. It has every Region, so those stay as they are. */
@@ -61,6 +79,7 @@ export function adaptStacks(stacks: readonly AppStack[]): AppStack {
   for (const stack of stacks) {
     for (const path of stack.templates) {
       const template = allowPlainHttp(readJson(path));
+      limitCustomResources(template);
       const apis = new Set(Array.from(JSON.stringify(template).matchAll(ACCESS_LOG), ([, api]) => api));
       for (const Ref of apis) {
         template.Outputs = { ...template.Outputs, [API_OUTPUT]: { Value: { Ref }, Description: stack.name } };

@@ -46,7 +46,7 @@ const APP = `
   const saas = new SaasStack(stage, 'Saas', { ...app.node.getContext('waits'), auditRetention: app.node.getContext('keep') });
   saas.node.tryRemoveChild('ApiUrl');
   const site = new Stack(stage, 'Site');
-  const pages = new Bucket(site, 'Pages', { enforceSSL: true, minimumTLSVersion: 1.2 });
+  const pages = new Bucket(site, 'Pages', { enforceSSL: true, minimumTLSVersion: 1.2, autoDeleteObjects: true, removalPolicy: 'destroy' });
   markNoTenantData(pages, 'Public pages.');
   pages.grantRead(saas.node.findChild('Support'));
   new Queue(site, 'Builds', { enforceSSL: true });
