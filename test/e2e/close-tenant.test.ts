@@ -95,9 +95,7 @@ test('a debt blocks erasure until it is repaid, and the job then carries on unpr
   expect(await holdings(debtor)).toEqual(seeded);
 
   await book(debtor, 'repayment', [500]);
-  await eventually(async () =>
-    expect((await api.get(`/v1/deletions/${inDebt.deletionJobId}`)).state).toBe('VERIFIED'),
-  );
+  await eventually(async () => expect((await api.get(`/v1/deletions/${inDebt.deletionJobId}`)).state).toBe('VERIFIED'));
   expect(await recordCount(debtor)).toBe(0);
   expect(before).toMatchObject(await holdings(...neighbours));
 });

@@ -1,5 +1,5 @@
 import { linkIn, render } from '../../lib/stores/shared/template.js';
-import { waysOf } from '../../lib/stores/sql/kind.js';
+import { waysOf } from '../../lib/stores/sql/config.js';
 
 // How the modelled drivers find items: by key, by `fields` and by the job's values, and never by whose an item is.
 

@@ -1,5 +1,5 @@
 import { linkIn, render } from '../../lib/stores/shared/template.js';
-import { waysOf } from '../../lib/stores/sql/kind.js';
+import { waysOf } from '../../lib/stores/sql/config.js';
 
 /** A resource for `MemoryRows`, whose table has its name unless `fields` says otherwise. */
 export function table(name, fields, database = 'db') {

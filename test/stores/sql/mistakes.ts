@@ -63,6 +63,14 @@ export function mistakeCases(createDatabase, kind) {
       expect(namesOf(await app.blocked('acme', { aliases: { billing: 'cus_81kq' } }))).toEqual(['id:bills.payer']);
     });
 
+    test('on a link that reads text beside the foreign key, though one of its values names a row', async () => {
+      const app = await product(
+        `${PEOPLE} ALTER TABLE members ADD COLUMN note text; UPDATE members SET note = '3' WHERE org_id = 'other'`,
+        { ...USERS, users: { column: 'id', value: '{members.note}' } },
+      );
+      expect(namesOf(await app.blocked())).toContain(`misread:${kind}:users`);
+    });
+
     test('on a UUID that is stored without its hyphens', async () => {
       const app = await product(
         `${orgs('text', UUID)} CREATE TABLE docs (org_id text); INSERT INTO docs VALUES ('${HEX}'), ('${'f'.repeat(32)}')`,

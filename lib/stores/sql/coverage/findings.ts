@@ -1,6 +1,6 @@
 import type { Doubt, Suspicion } from '../../coverage/coverage.js';
 import { longerIdsAround } from '../../coverage/tokens.js';
-import type { Table } from '../schema.js';
+import type { Column, Table } from '../schema.js';
 import type { Query } from '../sql.js';
 import { haveValues, membersOf, readGroups, ruleName, textCell, textCells } from './cells.js';
 import type { Inventory } from './inventory.js';
@@ -90,6 +90,23 @@ function followsForeignKey({ schema }: Scan, { columns, source }: Rule): boolean
   );
 }
 
+/**
+ * Small numbers name real rows by chance. So a link that reads text for a number is wrong, whatever it finds, if its
+ * source has a foreign key to that number which no link reads.
+ */
+function bypassedKey(
+  { schema, rules }: Scan,
+  { type, table, columns: [column], source, around }: Rule,
+): Column | undefined {
+  const isBare = type === 'link' && !around?.before && !around?.after;
+  if (!isBare || column.idType !== 'integer' || source?.columns[0]?.idType !== 'text') return undefined;
+  const isRead = (key: Column): boolean => rules.of(table).some((each) => each.source?.columns.includes(key));
+  return schema.foreignKeys
+    .filter(({ child, parent }) => child.table === source.table && parent.columns.includes(column))
+    .flatMap(({ child }) => child.columns)
+    .find((key) => !isRead(key));
+}
+
 /** The signs of a misspelt resource. An erase may take the only rows that bore one out, so only a survey looks. */
 export async function ruleFindings(scan: Scan, query: Query, tally: Tally): Promise<Suspicion[]> {
   if (scan.search.hasErased) return [];
@@ -102,7 +119,11 @@ export async function ruleFindings(scan: Scan, query: Query, tally: Tally): Prom
     const siblings = scan.rules.of(table).filter((each) => each.resource === resource);
     const findsNothing = rule.type === 'tenant' && !siblings.some((each) => seenBy(each).hasOwn);
     const match = `misread:${kind}:${resource}`;
-    if (excluded && !detachedTo && !siblings.some((each) => seenBy(each).isFilled)) {
+    const bypassed = bypassedKey(scan, rule);
+    if (bypassed) {
+      const why = `${template} is text and ${columns[0].name} of ${table.name} is a number, to which a foreign key leads from ${bypassed.name} of the same source. Link ${resource} by that column. If the link is right, list this in policy.ignoreDrift.`;
+      findings.push({ match, why, resource });
+    } else if (excluded && !detachedTo && !siblings.some((each) => seenBy(each).isFilled)) {
       const why = `No row of ${table.name} fits the where of ${resource}, for any tenant, and it leaves out ${rowsOf(excluded, 'that table')} that nothing else finds. Correct it. If they are no tenant's, list this in policy.ignoreDrift.`;
       if (!findings.some((each) => each.match === match)) findings.push({ match, why, resource, count: excluded });
     } else if (rule.type === 'link' && !detachedTo && stray && !isBorneOut && !followsForeignKey(scan, rule)) {
