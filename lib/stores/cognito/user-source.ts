@@ -80,14 +80,19 @@ export function userSource(context: Context, pool: Pool, watch: GroupWatcher): I
     const fitting = tests.flatMap((test) =>
       fields.flatMap(([on, text]) => (on === test.on && test.read(text) ? { test, text } : [])),
     );
-    // A declared group accounts for the members that no locator fits, such as your own staff.
-    const item = { key: (fitting.length === 0 && all.find(isDeclared)) || user.username, keys: [], fields };
-    let isTenants = false;
+    const own = new Set<string>();
+    let sharer: string | undefined;
     for (const { test, text } of fitting) {
-      if (await isAmong('own', test, text, signal)) isTenants = true;
-      else if (await isAmong('found', test, text, signal)) sharedBy.set(item, test.resource);
+      if (await isAmong('own', test, text, signal)) own.add(test.on);
+      else if (await isAmong('found', test, text, signal)) sharer = test.resource;
     }
-    watch(groups, isTenants);
+    // A declared group accounts for the members that no locator fits, such as your own staff.
+    const key = (fitting.length === 0 && all.find(isDeclared)) || user.username;
+    // A shared user stays as it is, with the attribute by which a resource finds it.
+    const isKept = ([on]: Field): boolean => sharer !== undefined && own.has(on) && user.attributes.has(on);
+    const item = { key, keys: [], fields: fields.filter((field) => !isKept(field)) };
+    if (sharer !== undefined) sharedBy.set(item, sharer);
+    watch(groups, own.size > 0);
     return [item];
   }
 

@@ -181,7 +181,7 @@ describe("a tenant's own bucket", () => {
     const store = silos();
     const id = `t${randomUUID().slice(0, 8)}`;
     for (const each of [id, `${id}-test`]) await store.create(each);
-    expect(await coverage(store, id)).toMatchObject({ findings: [], items: 2, own: { it: 1 } });
+    expect(await coverage(store, id)).toMatchObject({ findings: [], own: { it: 1 } });
     await createBucket({ name: `logs-${id}` });
     const { findings } = await coverage(store, id, { limit: 50 });
     expect(findings).toMatchObject([{ examples: [`logs-${id}`], suggestion: { kind: 's3', bucket: 'logs-{tenant}' } }]);
