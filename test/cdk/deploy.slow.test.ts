@@ -55,6 +55,10 @@ async function deployProduct(addMore = () => {}) {
   return deployWithOutputs(emulator.endpoint, stack, outputs);
 }
 
+test("the stack's own ApiUrl output is the address that works at the emulator", () => {
+  expect(example.outputs.Closeout.ApiUrl).toBe(example.api);
+});
+
 test('the example catalog deploys, and its API can wake settlement under enforced IAM', async () => {
   const api = new ApiClient(example.api);
   expect((await api.send('POST', '/v1/settlements', { body: '{}' })).status).toBe(202);

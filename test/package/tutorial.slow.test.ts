@@ -10,6 +10,7 @@ const SLOW = 900_000;
 const page = readFileSync('docs/tutorial.md', 'utf8');
 const blocksIn = (language) =>
   [...page.matchAll(new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\``, 'gms'))].map(([, code]) => code);
+const IN_OWN_GROUP = 'import os, sys; os.setsid(); os.execvp(sys.argv[1], sys.argv[1:])';
 const IN_TERMINAL = 'import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))';
 
 /** What the first block leaves. install.slow.test.ts tests a real install. */
@@ -73,7 +74,10 @@ test('the tutorial erases Acme, keeps every other row, and ends with a certifica
     expect(seen[name], seen.stderr).toMatch(pattern);
   };
 
-  const first = start(bash(load, draft, answer, logins, `exec ${local}`), { cwd, env });
+  const first = start(['python3', '-c', IN_OWN_GROUP, ...bash(load, draft, answer, logins, local)], { cwd, env });
+  onTestFinished(() => {
+    if (first.child.exitCode === null && first.child.signalCode === null) process.kill(-first.child.pid, 'SIGKILL');
+  });
   await until(first, 'stderr', /Press Ctrl-C/);
   expect(first.seen.stderr).toContain('and 3 open questions');
   expect(first.seen.stderr).not.toMatch(/ERROR|needs the secret/);
@@ -105,7 +109,8 @@ test('the tutorial erases Acme, keeps every other row, and ends with a certifica
   expect(readFileSync(join(cwd, 'certificate.html'), 'utf8')).toContain(job);
   expect(readFileSync(join(cwd, 'closeout.yaml'), 'utf8')).toContain('gracePeriod: 30d');
 
-  first.child.kill('SIGINT');
+  // As Ctrl-C does, since npx does not pass the signal on.
+  process.kill(-first.child.pid, 'SIGINT');
   await first.ended;
   await second(cleanUp);
 });
