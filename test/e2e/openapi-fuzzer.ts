@@ -15,12 +15,12 @@ positive_data_acceptance.expected-statuses = ["2xx", 404, 409, 410]
 unexpected-methods = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 
 # These have rules that the document cannot state, or Schemathesis cannot follow: aliases must be the catalog's, a
-# cursor must be of the same state, a generation must have begun, an entry's time, ids and currency must be sound, and
-# kept text must hold neither the tenant's id nor an unassigned code point.
+# cursor must come from a reply and be of the same state, a generation must have begun, an entry's time, ids and currency
+# must be sound, and kept text must hold neither the tenant's id nor an unassigned code point.
 [[operations]]
 include-operation-id = [
   "submitDeletion", "planDeletion", "resumeDeletion", "replayDeletion", "listPayouts", "listStatements", "bookEntries",
-  "attestDeletion", "abandonDeletion", "placeHold", "releaseHold",
+  "attestDeletion", "abandonDeletion", "placeHold", "releaseHold", "checkCatalog",
 ]
 checks.positive_data_acceptance.expected-statuses = ["2xx", 400, 404, 409, 410]
 `;
