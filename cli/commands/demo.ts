@@ -7,7 +7,7 @@ import { outputOf } from '../context.js';
 import { withAllStores } from '../demo/all-stores.js';
 import { close } from '../demo/close-step.js';
 import { readBack, seed } from '../demo/data-steps.js';
-import { catalogOf, DEMO_STORES } from '../demo/product.js';
+import { catalogOf, createStores, DEMO_STORES } from '../demo/product.js';
 import { settle } from '../demo/settle-step.js';
 import type { SampleStore } from '../demo/stores/store.js';
 import { Story } from '../demo/story.js';
@@ -24,9 +24,12 @@ async function runDemo(story: Story, allStores: boolean): Promise<JobView> {
   const catalogFile = join(scratch.path, 'closeout.json');
 
   async function runWith(stores: readonly SampleStore[]): Promise<JobView> {
-    await writeFile(catalogFile, JSON.stringify(catalogOf(stores)));
+    const prepare = async (endpoint: string): Promise<void> => {
+      await createStores(emulatorClientConfig(endpoint), stores);
+      await writeFile(catalogFile, JSON.stringify(catalogOf(stores)));
+    };
     story.step('Deploy Closeout into an AWS emulator on this machine');
-    return withLocalStack({ catalogFile, stop, report: (message) => story.say(message) }, async (stack) => {
+    return withLocalStack({ catalogFile, prepare, stop, report: (message) => story.say(message) }, async (stack) => {
       story.say(`The API is at ${stack.api}`);
       const { signal, endpoint } = stack;
       const scene = { story, stores, signal, api: new ApiClient(stack.api), aws: emulatorClientConfig(endpoint) };
@@ -51,7 +54,7 @@ export function registerDemo(program: Command): void {
   program
     .command('demo')
     .description('close one of three tenants in an AWS emulator on this machine; needs no AWS account')
-    .option('--all-stores', 'also use real PostgreSQL, Redis and OpenSearch servers, and a custom store')
+    .option('--all-stores', 'use every kind of store, with real PostgreSQL, MySQL, Redis and OpenSearch servers')
     .action(async ({ allStores = false }: { allStores?: boolean }, command: Command) => {
       const output = outputOf(command);
       const story = new Story(output);

@@ -4,7 +4,7 @@ import type { JobView } from '../../lib/deletion/queries/view.js';
 import { totalOf } from '../jobs/counts.js';
 import { readLogs } from '../local/logs.js';
 import { type Line, table } from '../output.js';
-import { createStores, type Holdings, readTenants, seedTenants } from './product.js';
+import { type Holdings, readTenants, seedTenants } from './product.js';
 import { CLOSING, NEIGHBOURS, type Scene, SHARED, SHARERS, type Story, TENANTS } from './story.js';
 
 export type Snapshot = ReadonlyMap<string, Holdings>;
@@ -26,7 +26,6 @@ function countsTable(stores: Scene['stores'], ...snapshots: readonly Snapshot[])
 
 export async function seed({ story, aws, stores }: Scene): Promise<Snapshot> {
   story.step(`Seed ${TENANTS.length} tenants into stores that they share`);
-  await createStores(aws, stores);
   await seedTenants(aws, TENANTS, stores);
   const seeded = await readTenants(aws, OWNERS, stores);
   story.say(

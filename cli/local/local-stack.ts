@@ -18,13 +18,15 @@ export type LocalStackOptions = LocalSource & {
   /** An emulator to use instead of starting one. */
   readonly endpoint?: string;
   readonly secrets?: Secrets;
+  /** Runs before the deploy, for stores whose ids the catalog needs. */
+  readonly prepare?: (endpoint: string) => Promise<void>;
   readonly report: (message: string) => void;
   readonly stop: AbortSignal;
 };
 
 /** Deploys into an emulator, runs `use`, and stops whatever it started. */
 export async function withLocalStack<Result>(
-  { endpoint: given, secrets = new Map(), report, stop, ...source }: LocalStackOptions,
+  { endpoint: given, secrets = new Map(), prepare, report, stop, ...source }: LocalStackOptions,
   use: (stack: LocalStack) => Promise<Result>,
 ): Promise<Result> {
   requirePeers();
@@ -34,6 +36,7 @@ export async function withLocalStack<Result>(
   try {
     forgetUserAwsSettings(endpoint);
     report(`The emulator is at ${endpoint}`);
+    await prepare?.(endpoint);
     const options = { endpoint, report, signal };
     const deployment = await ('app' in source
       ? deployApp(source.app, source.stacks, options)
