@@ -12,6 +12,7 @@ function merged(first: CoverageReport | undefined, second: CoverageReport): Cove
     ...second,
     findings: [...first.findings, ...second.findings],
     items: first.items + second.items,
+    hasStructure: first.hasStructure || second.hasStructure,
     own,
     unproven: { ...first.unproven, ...second.unproven },
     declared: (first.declared ?? 0) + (second.declared ?? 0),

@@ -79,7 +79,10 @@ export function indexNames(context: Context, search: Search): Coverage {
     async page(...request) {
       const result = await page(...request);
       if ('next' in result) return result;
-      return { ...result, report: { ...result.report, findings: result.report.findings.map(asIndexFinding) } };
+      const findings = result.report.findings.map(asIndexFinding);
+      // Other indexes' names do not show that a pooled index is the right one.
+      const pooled = poolsOnCluster(context).length > 0 && { items: 0, hasStructure: undefined };
+      return { ...result, report: { ...result.report, findings, ...pooled } };
     },
     close,
   };
