@@ -27,10 +27,9 @@ export function isRetained(job: Job, target: Target, now: number): boolean {
 /** Once a tenant has been certified its id may be in use again, so data that comes back is not erased unasked. */
 export function ownsDataIn(job: Job, { id, config }: Target): boolean {
   const kept = keptBy(job);
+  const erasesOnReturn = config.onReturn === 'erase' && !isReplayCancelled(job) && !runOf(job)?.readOnly;
   // safeguard: returned-data
-  return (
-    !kept || kept.includes(id) || (config.onReturn === 'erase' && !isReplayCancelled(job) && !runOf(job)?.readOnly)
-  );
+  return !kept || kept.includes(id) || erasesOnReturn;
 }
 
 export function isInScope(job: Job, { id, added }: ScopedTarget): boolean {

@@ -147,11 +147,10 @@ export function afterVerification(facts: RunFacts, inspected: readonly Seen[]): 
   const [dirty, ...alsoDirty] = due
     .filter((seen) => holdsData(seen) && seen.evidence.lastFinding?.status === 'present')
     .map(({ target }) => target);
+  const unreadable = unverifiableIn(results).filter(({ added }) => !added);
   const stop = stopAtAny([
     // safeguard: unverifiable
-    ...(actionOf(job) === 'survey'
-      ? surveyObstacles(results, job, catalog, now)
-      : unverifiableIn(results).filter(({ added }) => !added)),
+    ...(actionOf(job) === 'survey' ? surveyObstacles(results, job, catalog, now) : unreadable),
     ...vanishedIn(due),
     ...(dirty ? [] : locksIn(due, catalog, now)),
   ]);
