@@ -1,6 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { SECOND } from '../../lib/core/duration.js';
 import { Fault } from '../../lib/core/errors.js';
+import { scanItems } from '../../lib/stores/coverage/scan.js';
+import { leaksIn } from '../support/leaks.js';
 import { bucket, seededWorld } from '../support/world.js';
 
 const word = { statement: 'Checked by hand, ticket 88.', approvedBy: 'privacy-office' };
@@ -85,6 +87,26 @@ it("asks other stores whether a longer id is a tenant's", async () => {
     expect((await world.close('acme')).state).toBe(state);
     expect(stores.dump().rows).toContain('acme-test/1');
   }
+});
+
+it('seals the name of the field in which a search found the tenant', async () => {
+  const { world, stores, untouched } = seededWorld();
+  const member = { on: 'tenats', template: '{tenant}', couldBe: () => true };
+  const items = [{ key: 'globex/1', keys: [['key', 'globex/1']], fields: [['shares.zanzibar', 'acme']] }];
+  const source = {
+    ...{ store: 's3:files', noun: 'item', notSearched: [], suggest: () => undefined, close: async () => {} },
+    rules: async () => [
+      { resource: 'files', tests: [], member },
+      { resource: 'files', tests: [{ on: 'key', template: '{tenant}/', match: 'prefix' }] },
+    ],
+    page: async () => ({ items }),
+  };
+  world.deps.openCoverage = ({ subject, links }, search) =>
+    scanItems(source, { subject, links, tenantIds: 'text', isDeclared: () => false }, search);
+  const job = await world.close('acme');
+  expect([job.reason, stores.dump()]).toEqual(['unproven', untouched]);
+  expect(leaksIn({ job, table: world.table.all(), events: world.events }, ['zanzibar'])).toEqual([]);
+  expect((await world.act(job.deletionJobId, 'reveal')).body.obstacles[0].detail).toContain('shares.zanzibar');
 });
 
 describe('the certificate', () => {

@@ -51,7 +51,8 @@ class Sealer {
   }
 
   private evidence(evidence: Evidence, target: string): Evidence {
-    const { lastFinding, unproven, drift, backups } = evidence;
+    const { lastFinding, unproven, searched, drift, backups } = evidence;
+    const misspelt = searched && 'own' in searched && searched.misspelt;
     return {
       ...evidence,
       ...(lastFinding?.status === 'unverifiable' && {
@@ -61,6 +62,12 @@ class Sealer {
         },
       }),
       ...(typeof unproven === 'string' && { unproven: this.text(unproven, `${target} may be misspelt.`) }),
+      ...(misspelt && {
+        searched: {
+          ...searched,
+          misspelt: mapValues(misspelt, (why, name) => this.text(why, `${name} may be misspelt.`)),
+        },
+      }),
       ...(drift && { drift: drift.map((each) => this.drift(each, target)) }),
       ...(backups && {
         backups: backups.map((seen) =>

@@ -1,3 +1,4 @@
+import { withStoreNames } from '../../core/store-names.js';
 import { isSuspect } from './affixes.js';
 import { BEYOND_A_SAMPLE, type CoverageReport, type Doubt, type Search, type Suspicion } from './coverage.js';
 import type { ItemSource, Rule } from './items.js';
@@ -142,7 +143,7 @@ export function reportOf(scan: Scan): CoverageReport {
   const misspelt = Object.entries(tally.sets).flatMap(([position, other]) => {
     const { resource } = rules[Number(position)] as Rule;
     const why = `No ${source.noun} has the set or list that ${resource} names, and the tenant is in ${other}. Correct the name.`;
-    return other === true ? [] : [[resource, why] as const];
+    return other === true ? [] : [[resource, withStoreNames(why)] as const];
   });
   const isSampled = tally.askedCharacters > MAX_ASKED_CHARACTERS;
   return {
