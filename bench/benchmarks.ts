@@ -11,6 +11,7 @@ export const BENCHMARKS = [
   'fenced-commits',
   'settlement',
   'cold-start',
+  'cli-start',
   'small-tenant',
   'fairness',
   'costs',

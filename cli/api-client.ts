@@ -1,5 +1,4 @@
 import { Sha256 } from '@aws-crypto/sha256-js';
-import { STSClient } from '@aws-sdk/client-sts';
 import { defaultProvider } from '@aws-sdk/credential-provider-node';
 import { SignatureV4 } from '@smithy/signature-v4';
 import type { AwsCredentialIdentity } from '@smithy/types';
@@ -140,7 +139,13 @@ interface Parts {
 
 /** API Gateway's own host names hold their Region. Behind a custom domain it is the user's configured one. */
 function regionOf({ hostname }: URL): string | (() => Promise<string>) {
-  return /\.execute-api\.([a-z0-9-]+)\./.exec(hostname)?.[1] ?? new STSClient({}).config.region;
+  return /\.execute-api\.([a-z0-9-]+)\./.exec(hostname)?.[1] ?? configuredRegion;
+}
+
+/** Imported here, since most commands have no other use for an SDK client, and it is slow to load. */
+async function configuredRegion(): Promise<string> {
+  const { STSClient } = await import('@aws-sdk/client-sts');
+  return new STSClient({}).config.region();
 }
 
 function describeProblem({ status, code, title, detail, errors }: Problem): string {

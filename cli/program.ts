@@ -1,69 +1,45 @@
 import { Command, Help, Option } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
-import { registerAbandon } from './commands/abandon.js';
-import { registerAttest } from './commands/attest.js';
-import { registerAudit } from './commands/audit.js';
-import { registerCancel } from './commands/cancel.js';
-import { registerCertificate } from './commands/certificate.js';
-import { registerConsole } from './commands/console.js';
-import { registerDelete } from './commands/delete.js';
-import { registerDemo } from './commands/demo.js';
-import { registerDiscover } from './commands/discover.js';
-import { registerKeys } from './commands/keys.js';
-import { registerLease } from './commands/lease.js';
-import { registerLedger } from './commands/ledger.js';
-import { registerLocal } from './commands/local.js';
-import { registerOpenEvent } from './commands/open-event.js';
-import { registerPause } from './commands/pause.js';
-import { registerPayouts } from './commands/payouts.js';
-import { registerPlan } from './commands/plan.js';
-import { registerReconcile } from './commands/reconcile.js';
-import { registerReplay } from './commands/replay.js';
-import { registerResume } from './commands/resume.js';
-import { registerReveal } from './commands/reveal.js';
-import { registerSettle } from './commands/settle.js';
-import { registerSmoke } from './commands/smoke.js';
-import { registerStatements } from './commands/statements.js';
-import { registerStatus } from './commands/status.js';
-import { registerTenant } from './commands/tenant.js';
-import { registerValidate } from './commands/validate.js';
-import { registerVerify } from './commands/verify.js';
-import { registerWriteOff } from './commands/write-off.js';
 import { EXIT } from './errors.js';
 import { printable } from './output.js';
 
-/** One for each file of cli/commands/. A command fails by throwing a `CliError`, or by setting `process.exitCode`. */
-const COMMANDS: readonly ((program: Command) => void)[] = [
-  registerDemo,
-  registerLocal,
-  registerSmoke,
-  registerDiscover,
-  registerValidate,
-  registerPlan,
-  registerDelete,
-  registerStatus,
-  registerCancel,
-  registerAbandon,
-  registerResume,
-  registerAttest,
-  registerReplay,
-  registerReveal,
-  registerOpenEvent,
-  registerTenant,
-  registerPause,
-  registerCertificate,
-  registerKeys,
-  registerVerify,
-  registerAudit,
-  registerLedger,
-  registerSettle,
-  registerStatements,
-  registerPayouts,
-  registerWriteOff,
-  registerReconcile,
-  registerLease,
-  registerConsole,
-];
+type Register = (program: Command) => void;
+
+/**
+ * One for each file of cli/commands/, by the name of its command, in the order of the help.
+ * A command fails by throwing a `CliError`, or by setting `process.exitCode`.
+ */
+const COMMANDS: Readonly<Record<string, () => Promise<Register>>> = {
+  demo: async () => (await import('./commands/demo.js')).registerDemo,
+  local: async () => (await import('./commands/local.js')).registerLocal,
+  smoke: async () => (await import('./commands/smoke.js')).registerSmoke,
+  discover: async () => (await import('./commands/discover.js')).registerDiscover,
+  validate: async () => (await import('./commands/validate.js')).registerValidate,
+  plan: async () => (await import('./commands/plan.js')).registerPlan,
+  delete: async () => (await import('./commands/delete.js')).registerDelete,
+  status: async () => (await import('./commands/status.js')).registerStatus,
+  cancel: async () => (await import('./commands/cancel.js')).registerCancel,
+  abandon: async () => (await import('./commands/abandon.js')).registerAbandon,
+  resume: async () => (await import('./commands/resume.js')).registerResume,
+  attest: async () => (await import('./commands/attest.js')).registerAttest,
+  replay: async () => (await import('./commands/replay.js')).registerReplay,
+  reveal: async () => (await import('./commands/reveal.js')).registerReveal,
+  'open-event': async () => (await import('./commands/open-event.js')).registerOpenEvent,
+  tenant: async () => (await import('./commands/tenant.js')).registerTenant,
+  pause: async () => (await import('./commands/pause.js')).registerPause,
+  certificate: async () => (await import('./commands/certificate.js')).registerCertificate,
+  keys: async () => (await import('./commands/keys.js')).registerKeys,
+  verify: async () => (await import('./commands/verify.js')).registerVerify,
+  audit: async () => (await import('./commands/audit.js')).registerAudit,
+  ledger: async () => (await import('./commands/ledger.js')).registerLedger,
+  settle: async () => (await import('./commands/settle.js')).registerSettle,
+  statements: async () => (await import('./commands/statements.js')).registerStatements,
+  payouts: async () => (await import('./commands/payouts.js')).registerPayouts,
+  'write-off': async () => (await import('./commands/write-off.js')).registerWriteOff,
+  reconcile: async () => (await import('./commands/reconcile.js')).registerReconcile,
+  lease: async () => (await import('./commands/lease.js')).registerLease,
+  console: async () => (await import('./commands/console.js')).registerConsole,
+};
 
 const EXIT_CODES = `
 Exit codes:
@@ -81,8 +57,9 @@ function optionDescription(option: Option): string {
 /** Commander quotes an argument that it does not know, which may be a database's URL. */
 const withoutLogin = (text: string): string => text.replace(/(?<=:\/\/).*@|(?<=[?&]password=)[^&'\n]*/g, '***');
 
+/** Has no commands until `addCommands` is called. */
 export function createProgram(): Command {
-  const program = new Command('closeout')
+  return new Command('closeout')
     .description(manifest.description)
     .version(manifest.version)
     .option('--json', 'print the result as JSON')
@@ -92,6 +69,14 @@ export function createProgram(): Command {
     .configureOutput({ outputError: (text, write) => write(withoutLogin(text).split('\n').map(printable).join('\n')) })
     .showHelpAfterError('Add --help to see how it is used.')
     .exitOverride();
-  for (const register of COMMANDS) register(program);
+}
+
+/** Loading every command is slow, so this loads only the one that `args` name. If they name no file, it loads all. */
+export async function addCommands(program: Command, args: readonly string[] = []): Promise<Command> {
+  const [name] = program.parseOptions([...args]).operands;
+  const all = Object.entries(COMMANDS);
+  const named = all.filter(([each]) => each === name);
+  const registers = await Promise.all((named.length > 0 ? named : all).map(([, load]) => load()));
+  for (const register of registers) register(program);
   return program;
 }

@@ -10,6 +10,7 @@ const functions = (await readdir(join(root, 'lambdas')))
   .filter((file) => file.endsWith('.ts'))
   .map((file) => basename(file, '.ts'));
 
+const CHUNKS = 'cli';
 const CDK = ['aws-cdk-lib', 'constructs'];
 // Bundled CommonJS dependencies call require, which an ES module lacks.
 const ES_MODULE: BuildOptions = {
@@ -26,7 +27,8 @@ const bundles: BuildOptions[] = [
   ...functions.map(
     (name): BuildOptions => ({ ...FUNCTION, entryPoints: { [`lambdas/${name}/index`]: `lambdas/${name}.ts` } }),
   ),
-  { ...ES_MODULE, entryPoints: { closeout: 'cli/main.ts' } },
+  // In chunks, so that a command loads only what it uses.
+  { ...ES_MODULE, entryPoints: { closeout: 'cli/main.ts' }, splitting: true, chunkNames: `${CHUNKS}/[name]-[hash]` },
   {
     ...ES_MODULE,
     entryPoints: { app: 'cdk/apps/app.ts', 'smoke-app': 'cdk/apps/smoke-app.ts' },
@@ -55,6 +57,11 @@ async function publish(path: string, contents: string): Promise<void> {
   await rename(aside, path);
 }
 
+async function removeOldChunks(current: readonly string[]): Promise<void> {
+  const old = (await readdir(join(dist, CHUNKS))).filter((file) => !current.includes(file));
+  await Promise.all(old.map((file) => rm(join(dist, CHUNKS, file), { force: true })));
+}
+
 /** Returns the source files that went into it. */
 async function bundle(options: BuildOptions): Promise<string[]> {
   const { outputFiles, metafile } = await build({
@@ -65,7 +72,9 @@ async function bundle(options: BuildOptions): Promise<string[]> {
     write: false,
     metafile: true,
   });
-  await Promise.all(outputFiles.map(({ path, text }) => publish(path, text)));
+  // Chunks go first, so that no entry point names one that is not there yet.
+  for (const { path, text } of outputFiles.toReversed()) await publish(path, text);
+  if (options.splitting) await removeOldChunks(outputFiles.map(({ path }) => basename(path)));
   return Object.values(metafile.outputs).flatMap(({ inputs }) => Object.keys(inputs));
 }
 

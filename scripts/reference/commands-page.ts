@@ -1,5 +1,7 @@
 import type { Command } from 'commander';
-import { createProgram } from '../../cli/program.js';
+import { addCommands, createProgram } from '../../cli/program.js';
+
+const program = await addCommands(createProgram());
 
 function itemsOf(command: Command, parents: readonly string[]): string[] {
   const path = [...parents, command.name()];
@@ -16,8 +18,6 @@ export function commandsPage(): string[] {
   return [
     '# Commands',
     '`closeout COMMAND --help` explains each option and its value. [The CLI](../cli.md) has what all commands share.',
-    createProgram()
-      .commands.flatMap((command) => itemsOf(command, []))
-      .join('\n'),
+    program.commands.flatMap((command) => itemsOf(command, [])).join('\n'),
   ];
 }

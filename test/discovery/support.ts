@@ -1,9 +1,10 @@
 import { vi } from 'vitest';
-import { createProgram } from '../../cli/program.js';
+import { addCommands, createProgram } from '../../cli/program.js';
 import { parseCatalog } from '../../lib/catalog/parse.js';
 
 /** Runs the command in this process. What it throws is in `error`. */
 export async function runDiscover(...args) {
+  const program = await addCommands(createProgram(), ['discover']);
   const printed = { stdout: '', stderr: '' };
   const spies = ['stdout', 'stderr'].map((name) =>
     vi.spyOn(process[name], 'write').mockImplementation((text) => {
@@ -12,12 +13,10 @@ export async function runDiscover(...args) {
     }),
   );
 
-  const error = await createProgram()
-    .parseAsync(['discover', ...args], { from: 'user' })
-    .then(
-      () => undefined,
-      (thrown) => thrown,
-    );
+  const error = await program.parseAsync(['discover', ...args], { from: 'user' }).then(
+    () => undefined,
+    (thrown) => thrown,
+  );
   for (const spy of spies) spy.mockRestore();
   const code = error ? (error.exitCode ?? 1) : (process.exitCode ?? 0);
   process.exitCode = undefined;
