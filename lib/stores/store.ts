@@ -59,9 +59,27 @@ export interface ErasePage {
   erase(signal: AbortSignal): Promise<Erased>;
 }
 
+/** What remains of a pass, cut up for several workers. Its cursors together stay under 100 KB. */
+export interface Division {
+  /**
+   * Two or more, of about equal weight. Each is listed by an eraser of its own, in any order or all at once, until a
+   * page has no `next`. No item is in two of them, whatever the others have erased by then, or it is counted twice.
+   */
+  readonly parts: readonly Cursor[];
+  /** Where the pass goes on once every part has ended, as with a parent table. A part's own division has none. */
+  readonly rest?: Cursor;
+}
+
 export interface Eraser {
   /** Lists at most about `limit` items; each kind has a largest page of its own. An old cursor is always safe. */
   list(cursor: Cursor | undefined, limit: number, signal: AbortSignal): Promise<ErasePage>;
+  /**
+   * Cuts all that `cursor` leads to into at most `count` parts, with a few reads. `cursor` is the `next` of a page that
+   * has been erased, and may be a part's: a slow part is cut again when another ends, so a rough cut will do.
+   * Undefined if it cannot be cut, or too little is left to be worth half a second; the worker then carries on, and
+   * asks again later. It asks after a second's work, so answer with no request unless the last page was a full one.
+   */
+  divide?(cursor: Cursor, count: number, signal: AbortSignal): Promise<Division | undefined>;
   close(): Promise<void>;
 }
 
