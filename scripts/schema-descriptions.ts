@@ -4,6 +4,7 @@ type Descriptions = Readonly<Record<string, string>>;
 export const DESCRIPTIONS: Descriptions = {
   policy: 'The waits and limits of every closure.',
   gracePeriod: 'How long a closure can be cancelled before anything is erased.',
+  deadline: 'How long after a request was received its tenant must be verified as gone, such as 1mo.',
   auditRetention: 'How long the evidence of a closure is kept.',
   freezeWait: 'How long writes that began before the freeze may take to land.',
   quietPeriod: "The time between the verifier's two clean passes.",

@@ -8,7 +8,7 @@ type Writes = Readonly<Partial<Record<WriteAction, readonly string[]>>>;
 
 /** Of all subjects of evidence, only a job's id has a hyphen. */
 const JOB_EVIDENCE = 'EVIDENCE#*-*';
-const SUBMIT = ['TENANT#*', 'JOB#*', 'ALIAS#*'];
+const SUBMIT = ['TENANT#*', 'JOB#*', 'ALIAS#*', 'LOOKUP#*'];
 const PAUSE = ['BRAKE', 'STARTS', 'EVIDENCE#brake'];
 const MONEY = ['LEDGER#*', 'PAYOUT#*'];
 const RECONCILIATION = [RECONCILIATION_PARTITION, leaseKey(RECONCILIATION_LEASE).pk];
@@ -29,8 +29,8 @@ const WRITES = {
     DeleteItem: ['LEDGER#*'],
   },
   coordinator: {
-    PutItem: ['JOB#*', 'TASKS#*', JOB_EVIDENCE, ...PAUSE, 'LEDGER#*', 'DEPLOYED'],
-    DeleteItem: ['JOB#*', 'TASKS#*', JOB_EVIDENCE, 'VALUES#*'],
+    PutItem: ['JOB#*', 'TASKS#*', JOB_EVIDENCE, ...PAUSE, 'LEDGER#*', 'DEPLOYED', 'LOOKUP#*'],
+    DeleteItem: ['JOB#*', 'TASKS#*', JOB_EVIDENCE, 'VALUES#*', 'LOOKUP#*'],
   },
   eraser: { PutItem: ['TASKS#*'] },
   verifier: { PutItem: ['TASKS#*', 'VALUES#*'] },

@@ -8,6 +8,8 @@ import type { Protection } from '../tenants/protection.js';
 export interface Policy extends Protection {
   readonly gracePeriodMs: number;
   readonly auditRetentionMs: number;
+  /** As written, because months and years follow the calendar. */
+  readonly deadline?: string;
   readonly freezeWaitMs: number;
   readonly quietPeriodMs: number;
   /** Ascending, counted from VERIFIED. */

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { idProblem, type TenantIdFormat } from '../core/tenant-id.js';
 import type { ResourceConfig } from '../stores/kinds.js';
+import { deadlineProblems } from './deadline.js';
 import { declaredProblems } from './declared-problems.js';
 import {
   type CatalogDocument,
@@ -112,6 +113,7 @@ export function checkCatalog(input: unknown, added: AddedResources = {}): Catalo
   const problems = [
     ...checkFields(sectionsSchema, input, []).problems,
     ...policy.problems,
+    ...deadlineProblems(policy.value),
     ...protectedTenantProblems(writtenPolicy, tenantIds ?? 'text'),
     ...listingProblems(input.resources, added),
     ...resources.problems,

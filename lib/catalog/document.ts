@@ -1,7 +1,8 @@
 import { Temporal } from 'temporal-polyfill';
 import { z } from 'zod';
 import type { ExceptionInput } from '../backups/kinds.js';
-import { DAY, parseDuration } from '../core/duration.js';
+import { dateOrTime } from '../core/date-or-time.js';
+import { DAY, parseDuration, YEAR } from '../core/duration.js';
 import { SETTLEMENT_BUCKETS } from '../core/settlement-policy.js';
 import { TENANT_ID_FORMATS, type TenantIdFormat } from '../core/tenant-id.js';
 import { durationField, longDurationField, textField } from '../stores/kind.js';
@@ -14,6 +15,8 @@ export interface PolicyInput {
   readonly gracePeriod: string;
   /** How long the evidence of a closure is kept. */
   readonly auditRetention: string;
+  /** How long after a request was received its tenant must be verified as gone. */
+  readonly deadline?: string;
   /** @default '16m' */
   readonly freezeWait?: string;
   /** @default '1m' */
@@ -33,7 +36,7 @@ export interface PolicyInput {
 }
 
 /** With its defaults. `selfHosted` has none, so that a catalog without it keeps its version. */
-type CheckedPolicy = PolicyInput & Required<Omit<PolicyInput, 'selfHosted'>>;
+type CheckedPolicy = PolicyInput & Required<Omit<PolicyInput, 'deadline' | 'selfHosted'>>;
 
 export interface SettlementInput {
   readonly period: string;
@@ -94,22 +97,24 @@ export const keyLifetimeField: z.ZodString = durationField.refine(
   'must not be in months; give days, such as 28d',
 );
 
-const dateField = z.union([z.iso.date(), z.iso.datetime({ offset: true })], {
-  error: 'must be a date such as 2030-01-31, or a time with its zone such as 2030-01-31T09:00:00Z',
-});
+const deadlineField = longDurationField.refine(
+  (text) => (parseDuration(text) ?? 0) <= 101 * YEAR,
+  'must be at most 100y',
+);
 
 export const tenantIdsField: z.ZodType<TenantIdFormat> = z.enum(TENANT_ID_FORMATS).default('text');
 
 export const policySchema: z.ZodType<PolicyDocument> = z.strictObject({
   gracePeriod: longDurationField,
   auditRetention: retentionField,
+  deadline: deadlineField.optional(),
   freezeWait: durationField.default('16m'),
   quietPeriod: durationField.default('1m'),
   rechecks: z.array(durationField).max(20).default(['1d', '7d', '30d']),
   maxStartsPerHour: z.int().min(1).default(20),
   tenantIds: tenantIdsField,
   protectedTenants: z.array(z.string()).default([]),
-  ignoreDrift: z.array(z.strictObject({ match: textField, reason: textField, until: dateField })).default([]),
+  ignoreDrift: z.array(z.strictObject({ match: textField, reason: textField, until: dateOrTime })).default([]),
   selfHosted: z.array(hostField).optional(),
 });
 

@@ -29,6 +29,7 @@ function resolvePolicy(policy: PolicyDocument): Policy {
   return {
     gracePeriodMs: ms(policy.gracePeriod),
     auditRetentionMs: ms(policy.auditRetention),
+    ...(policy.deadline && { deadline: policy.deadline }),
     freezeWaitMs: ms(policy.freezeWait),
     quietPeriodMs: ms(policy.quietPeriod),
     rechecksMs: [...new Set(policy.rechecks.map(ms))].sort((a, b) => a - b),

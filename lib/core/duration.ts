@@ -17,11 +17,17 @@ function partsOf(text: string): { readonly count: number; readonly unit: keyof t
   return match ? { count: Number(match[1]), unit: match[2] as keyof typeof WORDS } : undefined;
 }
 
-/** The longest that so many calendar months can last, so that a wait or a retention is never cut short. */
-function monthsMs(count: number): number {
+/** How long so many calendar months last, for each month in which they may start. */
+function monthSpans(count: number): number[] {
   const rest = count % LEAP_CYCLE;
-  const spans = Array.from({ length: LEAP_CYCLE }, (_, from) => Date.UTC(2024, from + rest) - Date.UTC(2024, from));
-  return ((count - rest) / 12) * YEAR + Math.max(...spans);
+  const cycles = ((count - rest) / 12) * YEAR;
+  return Array.from({ length: LEAP_CYCLE }, (_, from) => cycles + Date.UTC(2024, from + rest) - Date.UTC(2024, from));
+}
+
+function calendarMonths(text: string): number | undefined {
+  const parts = partsOf(text);
+  if (parts?.unit === 'y') return parts.count * 12;
+  return parts?.unit === 'mo' ? parts.count : undefined;
 }
 
 /** Milliseconds in a text such as `30d`, or undefined if it is not a whole number and a unit. */
@@ -29,7 +35,8 @@ export function parseDuration(text: string): number | undefined {
   const parts = partsOf(text);
   if (!parts) return undefined;
   const { count, unit } = parts;
-  if (unit === 'mo') return monthsMs(count);
+  // The longest, so that a wait or a retention is never cut short.
+  if (unit === 'mo') return Math.max(...monthSpans(count));
   const ms = count * UNITS[unit === 'min' ? 'm' : unit];
   // Years round up to whole days, so that a retention is never cut short by the leap days that it spans.
   return unit === 'y' ? Math.ceil(ms / DAY) * DAY : ms;
@@ -40,6 +47,21 @@ export function durationMs(text: string): number {
   const ms = parseDuration(text);
   if (ms === undefined) throw new RangeError('Not a duration.');
   return ms;
+}
+
+/** Months and years follow the calendar in UTC, and end on the last day of a month that is too short. */
+export function addDuration(epochMs: number, text: string): number {
+  const months = calendarMonths(text);
+  if (months === undefined) return epochMs + durationMs(text);
+  const from = new Date(epochMs);
+  const [year, month] = [from.getUTCFullYear(), from.getUTCMonth() + months];
+  return Math.min(Date.UTC(year, month, from.getUTCDate()), Date.UTC(year, month + 1, 0)) + (epochMs % DAY);
+}
+
+/** The least that `addDuration` can add. */
+export function shortestMs(text: string): number {
+  const months = calendarMonths(text);
+  return months === undefined ? durationMs(text) : Math.min(...monthSpans(months));
 }
 
 /** The shortest text that `parseDuration` reads back, rounded up to a second. */

@@ -4,6 +4,7 @@ import { readRecord, replace } from '../table/records.js';
 import { type Item, type Key, queryAll, type Table, type Write } from '../table/table.js';
 import { type StoredTask, type Task, taskIdOf, tasksPartition, unpacked } from '../tasks/task.js';
 import { JOB_MIGRATIONS, TASK_MIGRATIONS } from './migrations.js';
+import { receivedAtOf } from './model/due-by.js';
 import type { Job, JobState } from './model/job.js';
 import { isExpired, stateOf } from './model/stage.js';
 
@@ -23,8 +24,8 @@ export function statePartition(state: JobState): string {
   return `JOBS#${state}`;
 }
 
-export function listPosition({ acceptedAt, id }: Job): string {
-  return `${isoTime(acceptedAt)}_${id}`;
+export function listPosition(job: Job, at: number = receivedAtOf(job)): string {
+  return `${isoTime(at)}_${job.id}`;
 }
 
 export function readJob(item: Item | undefined): Job | undefined {

@@ -1,7 +1,9 @@
 import { z } from '@hono/zod-openapi';
+import { DEADLINE_STATES } from '../../deletion/model/due-by.js';
 import { JOB_STATES, OBSTACLES, PHASES } from '../../deletion/model/job.js';
+import type { ListedJob } from '../../deletion/queries/listed.js';
 import { SIGN_IN_STATES } from '../../deletion/queries/sign-in-view.js';
-import { type JobSummary, type JobView, type ObstacleView, RESOURCE_STATES } from '../../deletion/queries/view.js';
+import { type JobView, type ObstacleView, RESOURCE_STATES } from '../../deletion/queries/view.js';
 import { findingFields, outlineSchema, timeField as time } from './fields.js';
 
 const summary = z.object({
@@ -13,7 +15,11 @@ const summary = z.object({
   catalogVersion: z.string(),
   auditRetention: z.string(),
   reference: z.string().optional(),
+  receivedAt: time,
   acceptedAt: time,
+  dueBy: time.optional().describe('`receivedAt` plus `policy.deadline`.'),
+  deadline: z.enum(DEADLINE_STATES).optional().describe('How the job stands against `dueBy`.'),
+  completedAt: time.optional().describe('The verification that is held against `dueBy`. A replay does not move it.'),
   eraseAfter: time,
   verifiedAt: time.optional(),
   cleanPasses: z.int(),
@@ -72,7 +78,14 @@ export const omittedField: z.ZodOptional<z.ZodInt> = z
   .optional()
   .describe('Further obstacles that the job had no room to list.');
 
-export const jobSummarySchema: z.ZodType<JobSummary> = summary.openapi('JobSummary');
+export const jobSummarySchema: z.ZodType<ListedJob> = summary
+  .extend({
+    openExceptions: z
+      .array(exception.pick({ name: true, kind: true, state: true, until: true }))
+      .optional()
+      .describe('With `include=exceptions`.'),
+  })
+  .openapi('JobSummary');
 
 export const jobSchema: z.ZodType<JobView> = summary
   .extend({

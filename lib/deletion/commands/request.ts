@@ -13,6 +13,8 @@ export interface DeletionRequest {
   readonly generation?: number;
   readonly aliases?: Readonly<Record<string, string>>;
   readonly reference?: string;
+  /** When the request to erase was received, in ISO 8601. The deadline counts from it. By default, now. */
+  readonly receivedAt?: string;
   readonly allowEmpty?: boolean;
   /** The aliases are this tenant's, although one is or was also another's id, or was erased as another's alias. */
   readonly allowAliasReuse?: boolean;

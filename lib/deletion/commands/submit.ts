@@ -1,3 +1,4 @@
+import { optionalIsoTime } from '../../core/clock.js';
 import { Refusal, refuseFields } from '../../core/errors.js';
 import { type Attempt, optimistically } from '../../table/optimistic.js';
 import { replace } from '../../table/records.js';
@@ -23,6 +24,7 @@ import { aliasSeal, checkSameAliases, sealSubject } from '../secret.js';
 import { claimAliases } from './claim-aliases.js';
 import type { RequestDeps } from './command.js';
 import { nudge } from './nudge.js';
+import { readReceivedAt } from './received-at.js';
 import { checkRequest, type DeletionRequest } from './request.js';
 
 function checkGeneration({ generation = FIRST_GENERATION }: DeletionRequest, tenant: TenantRecord): void {
@@ -56,6 +58,8 @@ export async function prepareSubmit(
     allowEmpty = false,
     allowAliasReuse,
   } = request;
+  const receivedAt =
+    request.receivedAt === undefined ? undefined : readReceivedAt(request.receivedAt, deps.clock.now());
   const id = deps.random.id();
   const ids = idsIn({ tenantId, aliases });
   const [ref, secret, seal, lowerCaseRefs] = await Promise.all([
@@ -97,12 +101,13 @@ export async function prepareSubmit(
     // safeguard: job-generation
     const submission = { id, ref, generation, reference, allowEmpty, secret, aliasSeal: seal, lowerCaseRefs };
     const abandoned = spellings.find((each) => each.tenant.abandonedIn === generation)?.tenant;
-    const accepted = { ...newJob(submission, catalog, now, abandoned ?? tenant), allowAliasReuse };
+    const accepted = { ...newJob({ ...submission, receivedAt }, catalog, now, abandoned ?? tenant), allowAliasReuse };
     const claimed = await claimAliases(deps, accepted, aliases);
+    const dates = { receivedAt: optionalIsoTime(accepted.receivedAt), dueBy: optionalIsoTime(accepted.dueBy) };
     const { writes, job } = changeJob(undefined, claimed.job, now, {
       actor: actorWithout(actor, ids),
       action: 'submit',
-      details: { reference, allowEmpty, ...claimed.details },
+      details: { reference, ...dates, allowEmpty, ...claimed.details },
     });
     return {
       writes: [replace({ ...tenant, activeJobId: id }).write, ...writes, ...claimed.writes, ...exclusive],

@@ -17,6 +17,7 @@ import { readTenant, type TenantRecord, tenantKey } from '../../tenants/records.
 import { anyHeld } from '../aliases.js';
 import { admissionWrites } from '../commands/pause.js';
 import { loadJobCatalog } from '../job-catalog.js';
+import { lookupsOf } from '../lookups.js';
 import { certificateOf } from '../model/certify.js';
 import { announcedWrite, changeJob } from '../model/change.js';
 import { countsOf } from '../model/evidence.js';
@@ -125,7 +126,8 @@ async function removalWrites({ table }: CoordinatorDeps, { job, tasks }: JobReco
   const rest = (pages.length > 0 ? pages : [...tasks.values(), ...evidence.items])
     .slice(0, MAX_WRITES)
     .map(({ pk, sk }) => ({ delete: { pk, sk } }));
-  return rest.length > 0 ? rest : [{ delete: jobKey(job.id), if: unchanged(job) }];
+  if (rest.length > 0) return rest;
+  return [{ delete: jobKey(job.id), if: unchanged(job) }, ...lookupsOf(job).map((key) => ({ delete: key }))];
 }
 
 /** A due time that is still ahead may stay too early: the sweep then wakes the job, and it is moved on. */

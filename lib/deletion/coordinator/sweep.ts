@@ -6,6 +6,7 @@ import { brakeStatus, markTable } from '../commands/pause.js';
 import { BRAKE_TRIPPED, COORDINATOR_LAG, PAUSED, SWEEPS } from '../metrics.js';
 import type { DeletionDeps } from '../ports.js';
 import { DUE_PARTITIONS, jobIdOf } from '../records.js';
+import { backfillLookups } from './backfill.js';
 import { takeCensus } from './census.js';
 import { wakeCertified } from './wake-certified.js';
 
@@ -36,6 +37,7 @@ export async function sweep(deps: DeletionDeps, budget: TimeBudget): Promise<voi
   metrics.record(BRAKE_TRIPPED, Number(paused && cause !== 'operator'));
   await takeCensus(deps);
   await wakeCertified(deps);
+  await backfillLookups(deps);
   const lagsMs = shards.map((shard) => {
     if (shard.status === 'rejected') throw shard.reason;
     return shard.value;

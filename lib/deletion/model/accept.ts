@@ -1,11 +1,12 @@
 import type { Catalog } from '../../catalog/catalog.js';
 import type { TenantRecord } from '../../tenants/records.js';
 import { jobKey } from '../records.js';
+import { dueByFrom } from './due-by.js';
 import type { Job, Secret } from './job.js';
 
 type Submission = Pick<
   Job,
-  'id' | 'ref' | 'generation' | 'reference' | 'allowEmpty' | 'aliasSeal' | 'lowerCaseRefs'
+  'id' | 'ref' | 'generation' | 'reference' | 'receivedAt' | 'allowEmpty' | 'aliasSeal' | 'lowerCaseRefs'
 > & {
   readonly secret: Secret;
 };
@@ -17,7 +18,7 @@ export function eraseAfterFrom(now: number, { policy }: Catalog): number {
 
 /** A job's first record. Every later one comes from `transition`. */
 export function newJob(
-  { secret, ...submission }: Submission,
+  { secret, receivedAt, ...submission }: Submission,
   catalog: Catalog,
   now: number,
   tenant: TenantRecord,
@@ -29,7 +30,9 @@ export function newJob(
     ...submission,
     catalogVersion: catalog.version,
     auditRetentionMs: catalog.policy.auditRetentionMs,
+    receivedAt: receivedAt !== undefined && receivedAt < now ? receivedAt : undefined,
     acceptedAt: now,
+    dueBy: dueByFrom(Math.min(receivedAt ?? now, now), catalog),
     eraseAfter: eraseAfterFrom(now, catalog),
     followsAbandoned: tenant.abandonedIn === submission.generation || undefined,
     attestations: [],

@@ -2,6 +2,7 @@ import { isoTime } from '../../core/clock.js';
 import type { JsonObject } from '../../core/json.js';
 import { appendAudit } from '../../evidence/records.js';
 import type { Write } from '../../table/table.js';
+import { lookupWrites } from '../lookups.js';
 import { jobWrite } from '../records.js';
 import type { Job, Notice } from './job.js';
 import { hasValidCertificate, phaseOf, stateOf, stopOf, verificationOf } from './stage.js';
@@ -68,7 +69,7 @@ export function changeJob(before: Job | undefined, after: Job, now: number, caus
     });
   const outbox = [...after.outbox, ...noticesOf(before, after, now)];
   const { write, record } = jobWrite({ ...after, outbox, lastCommand, audit: audit ? audit.head : after.audit });
-  return { writes: audit ? [write, audit.write] : [write], job: record };
+  return { writes: [write, ...(audit ? [audit.write] : []), ...lookupWrites(before, after)], job: record };
 }
 
 /** Empties the outbox, once its notices have been sent. */

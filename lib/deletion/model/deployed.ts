@@ -1,6 +1,7 @@
 import type { Catalog } from '../../catalog/catalog.js';
 import { firstConflict, stricterOf } from '../../catalog/stricter.js';
 import { eraseAfterFrom } from './accept.js';
+import { withDeployedDeadline } from './due-by.js';
 import type { Facts, Step } from './facts.js';
 import type { Job, Stop } from './job.js';
 import { restartRound, updateRun } from './run.js';
@@ -22,6 +23,11 @@ export function withDeployedWait(job: Job, current: Catalog, now: number): Job {
   const eraseAfter = eraseAfterFrom(job.acceptedAt, current);
   if (!headsForErasing(job) || eraseAfter <= Math.max(job.eraseAfter, now)) return job;
   return { ...job, eraseAfter, acceptedEraseAfter: job.acceptedEraseAfter ?? job.eraseAfter };
+}
+
+/** The job as the deployed catalog has it, although one that is asleep has yet to store that. */
+export function asDeployed(job: Job, current: Catalog, now: number): Job {
+  return withDeployedDeadline(withDeployedWait(job, current, now), current);
 }
 
 /**

@@ -255,7 +255,13 @@ export type Job<S extends Stage = Stage> = Key & {
   readonly auditRetentionMs: number;
   readonly reference?: string;
   readonly allowEmpty: boolean;
+  /** When the request to erase was received, if that was before `acceptedAt`. */
+  readonly receivedAt?: number;
   readonly acceptedAt: number;
+  /** The legal deadline. Until the job is verified, a deployed catalog may bring it forward. */
+  readonly dueBy?: number;
+  /** The verification that is held against the deadline, if `verifiedAt` is a later one. */
+  readonly completedAt?: number;
   readonly eraseAfter: number;
   /** What `eraseAfter` was at submit, if a longer wait has been deployed since. */
   readonly acceptedEraseAfter?: number;

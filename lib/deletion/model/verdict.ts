@@ -1,6 +1,7 @@
 import type { Target } from '../../catalog/catalog.js';
 import { addedDigest, dataInAdded } from './added.js';
 import { admit, needsAdmission } from './admission.js';
+import { completion } from './due-by.js';
 import { evidenceOf } from './evidence.js';
 import type { RunFacts, Step } from './facts.js';
 import type { Certified, Erasure, Job, Retired, RunningJob } from './job.js';
@@ -120,6 +121,7 @@ function afterCleanPass(facts: RunFacts, kept: readonly string[]): Job {
   }
   const certified = {
     ...job,
+    ...completion(job, facts.current),
     cleanPasses,
     redefined: undefined,
     beforeReplay: undefined,

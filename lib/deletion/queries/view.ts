@@ -1,4 +1,4 @@
-import type { Target } from '../../catalog/catalog.js';
+import type { Catalog, Target } from '../../catalog/catalog.js';
 import { stricterOf } from '../../catalog/stricter.js';
 import { isoTime, optionalIsoTime } from '../../core/clock.js';
 import { formatDuration } from '../../core/duration.js';
@@ -8,7 +8,8 @@ import type { CatalogLines } from '../findings/catalog-lines.js';
 import { labelsIn } from '../findings/labels.js';
 import { loadJobCatalog } from '../job-catalog.js';
 import { certified } from '../model/certify.js';
-import { withDeployedWait } from '../model/deployed.js';
+import { asDeployed } from '../model/deployed.js';
+import { completedAtOf, type DeadlineState, deadlineStateOf, receivedAtOf } from '../model/due-by.js';
 import { isCancellable, isErasing, mayEraseUntil } from '../model/erased.js';
 import { type Assignment, assignmentOf, countsOf, evidenceOf } from '../model/evidence.js';
 import { exceptionsOf } from '../model/exceptions.js';
@@ -71,7 +72,14 @@ export interface JobSummary {
   readonly catalogVersion: string;
   readonly auditRetention: string;
   readonly reference?: string;
+  /** When the request to erase was received. */
+  readonly receivedAt: string;
   readonly acceptedAt: string;
+  readonly dueBy?: string;
+  /** How the job stands against `dueBy`. */
+  readonly deadline?: DeadlineState;
+  /** The verification that is held against `dueBy`. A replay moves `verifiedAt`, and leaves this. */
+  readonly completedAt?: string;
   readonly eraseAfter: string;
   readonly verifiedAt?: string;
   readonly cleanPasses: number;
@@ -128,7 +136,8 @@ function nextRecheckAt(job: Job): number | undefined {
   return 'phase' in activity ? activity.notBefore : activity.nextRecheckAt;
 }
 
-export function summaryOf(job: Job): JobSummary {
+export function summaryOf(stored: Job, current: Catalog, now: number): JobSummary {
+  const job = asDeployed(stored, current, now);
   const { stage } = job;
   const [stop, retry, verification] = [stopOf(job), runOf(job)?.retry, verificationOf(job)];
   return {
@@ -140,7 +149,11 @@ export function summaryOf(job: Job): JobSummary {
     catalogVersion: job.catalogVersion,
     auditRetention: formatDuration(job.auditRetentionMs),
     reference: job.reference,
+    receivedAt: isoTime(receivedAtOf(job)),
     acceptedAt: isoTime(job.acceptedAt),
+    dueBy: optionalIsoTime(job.dueBy),
+    deadline: deadlineStateOf(job, current, now),
+    completedAt: optionalIsoTime(completedAtOf(job)),
     eraseAfter: isoTime(job.eraseAfter),
     verifiedAt: optionalIsoTime(verification?.verifiedAt),
     cleanPasses: job.cleanPasses,
@@ -201,11 +214,11 @@ function abandonedView(records: JobRecords): AbandonedView | undefined {
 export async function loadView(deps: DeletionDeps, { job: stored, tasks }: JobRecords): Promise<JobView> {
   const { catalogs, clock } = deps;
   const [own, current] = await Promise.all([loadJobCatalog(catalogs, stored), deps.currentCatalog()]);
-  const job = withDeployedWait(stored, current, clock.now());
+  const job = asDeployed(stored, current, clock.now());
   const catalog = job.stage.name === 'finished' ? own : stricterOf(own, current);
   const order = new EraseOrder(catalog, (target) => evidenceOf({ tasks }, target));
   return {
-    ...summaryOf(job),
+    ...summaryOf(job, current, clock.now()),
     cancellable: isCancellable({ job, tasks }),
     erasing: isErasing({ tasks }, clock.now()),
     abandoned: abandonedView({ job, tasks }),
