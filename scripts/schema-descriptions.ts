@@ -10,6 +10,7 @@ export const DESCRIPTIONS: Descriptions = {
   quietPeriod: "The time between the verifier's two clean passes.",
   rechecks: 'When to look again, counted from VERIFIED.',
   maxStartsPerHour: 'One more job than this starting to erase within an hour pauses every job.',
+  workersPerStore: 'How many workers share a large resource or database in one job. By default 4.',
   tenantIds: 'The rule for tenant ids, which are never trimmed or cast.',
   protectedTenants: 'Tenants that can never be closed. Put numeric ids in quotes.',
   selfHosted: 'The host names of databases that are not on RDS, and so have no backups there.',

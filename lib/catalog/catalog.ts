@@ -19,6 +19,7 @@ export interface Policy extends Protection {
   /** `match` equals a drift's `match`; `until` is in epoch milliseconds. */
   readonly ignoreDrift: readonly { readonly match: string; readonly reason: string; readonly until: number }[];
   readonly selfHosted?: readonly string[];
+  readonly workersPerStore?: number;
 }
 
 /** One place of one resource: the unit that is erased, verified and given evidence. */

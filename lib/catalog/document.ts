@@ -25,6 +25,8 @@ export interface PolicyInput {
   readonly rechecks?: readonly string[];
   /** @default 20 */
   readonly maxStartsPerHour?: number;
+  /** How many workers may erase one large resource, or one database, for one job. @default 4 */
+  readonly workersPerStore?: number;
   /** @default 'text' */
   readonly tenantIds?: TenantIdFormat;
   /** @default [] */
@@ -36,7 +38,7 @@ export interface PolicyInput {
 }
 
 /** With its defaults. `selfHosted` has none, so that a catalog without it keeps its version. */
-type CheckedPolicy = PolicyInput & Required<Omit<PolicyInput, 'deadline' | 'selfHosted'>>;
+type CheckedPolicy = PolicyInput & Required<Omit<PolicyInput, 'deadline' | 'workersPerStore' | 'selfHosted'>>;
 
 export interface SettlementInput {
   readonly period: string;
@@ -112,6 +114,7 @@ export const policySchema: z.ZodType<PolicyDocument> = z.strictObject({
   quietPeriod: durationField.default('1m'),
   rechecks: z.array(durationField).max(20).default(['1d', '7d', '30d']),
   maxStartsPerHour: z.int().min(1).default(20),
+  workersPerStore: z.int().min(1).max(32).optional(),
   tenantIds: tenantIdsField,
   protectedTenants: z.array(z.string()).default([]),
   ignoreDrift: z.array(z.strictObject({ match: textField, reason: textField, until: dateOrTime })).default([]),

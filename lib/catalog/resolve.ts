@@ -37,6 +37,7 @@ function resolvePolicy(policy: PolicyDocument): Policy {
     tenantIds: policy.tenantIds,
     protectedTenants: sortedSet(policy.protectedTenants),
     ignoreDrift: policy.ignoreDrift.map((entry) => ({ ...entry, until: Date.parse(entry.until) })),
+    ...(policy.workersPerStore && { workersPerStore: policy.workersPerStore }),
     ...(policy.selfHosted && { selfHosted: sortedSet(policy.selfHosted) }),
   };
 }

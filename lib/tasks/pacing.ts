@@ -1,50 +1,51 @@
-import type { Clock } from '../core/clock.js';
+import type { Target } from '../catalog/catalog.js';
 import { SECOND } from '../core/duration.js';
 import type { Claim } from './claim.js';
+import { RateBudget, type RateDeps } from './rate-budget.js';
 
 const LARGEST_PAGE = 100_000;
 /** After an error, pages double from this size, so that a store which cannot take large ones still makes progress. */
 const PAGE_AFTER_ERROR = 250;
 const PAGE_WHEN_LOW_ON_TIME = 1000;
+/** A worker's own last page makes it wait a second at most. */
+const CONTENDED_WAIT_MS = 2 * SECOND;
 
-/** Sizes one claim's pages, and spaces them to keep each resource to its own rate. */
+/** Sizes one claim's pages, and spaces them to keep each resource to its rate, whoever else is erasing it. */
 export class Pacer {
-  private readonly clock: Clock;
-  private readonly rates: ReadonlyMap<string, number>;
-  private readonly nextPageAt = new Map<string, number>();
+  /** Other workers have been waiting for the same rate. */
+  isContended = false;
+  private readonly budgets = new Map<string, RateBudget>();
+  private readonly highestRate: number;
   private pageSize: number;
+  /** Of a second's worth. Pages shrink while many workers share a rate, so that none waits long with a stale listing. */
+  private share = 1;
 
-  /** `rates` has items a second for each resource, and infinity for no limit. */
-  constructor(clock: Clock, { task, unclaimed }: Claim, rates: ReadonlyMap<string, number>) {
-    this.clock = clock;
-    this.rates = rates;
-    // A page is at most a second's worth, and the last invocation may have only just done one.
-    const owedMs = task.cursor === undefined ? 0 : Math.min(SECOND, task.progressAt + SECOND - clock.now());
-    for (const [resource, rate] of rates) {
-      if (Number.isFinite(rate)) this.nextPageAt.set(resource, clock.monotonic() + owedMs);
+  constructor(deps: RateDeps, { unclaimed }: Claim, targets: readonly Target[]) {
+    for (const { resource, identity, ratePerSecond } of targets) {
+      if (ratePerSecond) this.budgets.set(resource, new RateBudget(deps, identity, ratePerSecond));
     }
+    this.highestRate = Math.max(...targets.map(({ resource }) => this.rateOf([resource])));
     this.pageSize = unclaimed.fault || unclaimed.attempts > 0 ? PAGE_AFTER_ERROR : LARGEST_PAGE;
+  }
+
+  /** The lowest of these resources' rates. Infinite if none has one. */
+  rateOf(resources: readonly string[]): number {
+    return Math.min(...resources.map((resource) => this.budgets.get(resource)?.perSecond ?? Infinity));
   }
 
   /** How many items the next page may hold. */
   nextLimit(lowOnTime: boolean): number {
     const size = lowOnTime ? Math.min(this.pageSize, PAGE_WHEN_LOW_ON_TIME) : this.pageSize;
     this.pageSize = Math.min(2 * size, LARGEST_PAGE);
-    return Math.min(size, Math.max(...this.rates.values()));
+    return Math.min(size, Math.ceil(this.highestRate * this.share));
   }
 
-  /** Waits until the rates allow another page of these resources. */
-  async waitForTurn(resources: readonly string[], signal: AbortSignal): Promise<void> {
-    const now = this.clock.monotonic();
-    const waitMs = Math.max(...resources.map((resource) => this.nextPageAt.get(resource) ?? now)) - now;
-    if (waitMs > 0) await this.clock.sleep(waitMs, signal);
-  }
-
-  /** Records that a page of this many items starts now. */
-  spend(resources: readonly string[], items: number): void {
-    for (const resource of resources) {
-      const rate = this.rates.get(resource) ?? Number.POSITIVE_INFINITY;
-      this.nextPageAt.set(resource, this.clock.monotonic() + (items / rate) * SECOND);
-    }
+  /** Waits until the rates allow a page of this many items, and answers for how long. */
+  async waitForTurn(resources: readonly string[], items: number, signal: AbortSignal): Promise<number> {
+    let waitedMs = 0;
+    for (const resource of resources) waitedMs += (await this.budgets.get(resource)?.take(items, signal)) ?? 0;
+    this.isContended ||= waitedMs > CONTENDED_WAIT_MS;
+    this.share = Math.min(1, (this.share * CONTENDED_WAIT_MS) / Math.max(waitedMs, SECOND));
+    return waitedMs;
   }
 }

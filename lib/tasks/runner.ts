@@ -43,7 +43,7 @@ export class SealedFault extends Fault {
   }
 }
 
-export type Outcome = 'done' | 'more' | 'halted';
+export type Outcome = 'done' | 'more' | 'divided' | 'halted';
 
 /** No page starts with less than this left, except the first, so that every invocation advances. */
 const PAGE_ALLOWANCE_MS = 60_000;
@@ -100,8 +100,14 @@ export class TaskRun {
         progressAt: clock.now(),
         fault: undefined,
       };
+      if (next.parts) {
+        const { division, claim } = this.claim.task;
+        const spare = next.parts.map((part) => cipher.seal(part));
+        this.unsaved = { ...this.unsaved, spare, division: division ?? claim };
+        return 'divided';
+      }
       if (next.cursor === undefined) return 'done';
-      if (this.remainingMs < PAGE_ALLOWANCE_MS) return 'more';
+      if (next.yields || this.remainingMs < PAGE_ALLOWANCE_MS) return 'more';
       if (clock.monotonic() - savedAt >= CHECKPOINT_EVERY_MS) {
         if (!(await this.claim.save(this.unsaved))) return 'halted';
         savedAt = clock.monotonic();
@@ -126,7 +132,8 @@ export class TaskRun {
       // If every request of this claim has been answered, none can land later.
       const { mayEraseUntil } = this.claim.mayLandLate ? task : unclaimed;
       const clean = { attempts: unclaimed.attempts, ...released, mayEraseUntil };
-      await this.claim.save({ ...clean, status: outcome === 'done' ? 'done' : 'queued', dueAt: now + RESEND_MS });
+      const status = outcome === 'done' || outcome === 'divided' ? outcome : 'queued';
+      await this.claim.save({ ...clean, status, dueAt: now + RESEND_MS });
     }
     await queues.send([outcome === 'more' ? wakeUpFor(task) : { queue: 'coordinator', jobId: task.jobId }]);
   }

@@ -44,7 +44,8 @@ export type Task = Key & {
   readonly cleanup?: { readonly for: string; readonly from?: string };
   /** The catalog version that names the targets. */
   readonly catalogVersion: string;
-  readonly status: 'queued' | 'running' | 'retry' | 'done' | 'failed';
+  /** A task is `divided` from when its worker cuts up what remains until every part has ended. */
+  readonly status: 'queued' | 'running' | 'retry' | 'divided' | 'done' | 'failed';
   /** When the status was set. */
   readonly since: number;
   /** When the coordinator queues it again, unless it is done or failed by then. */
@@ -56,6 +57,16 @@ export type Task = Key & {
   readonly assignedAt: number;
   /** Sealed. */
   readonly cursor?: string;
+  /** For a part: the id of the task whose work it shares. Its results count only what it has erased itself. */
+  readonly partOf?: string;
+  /** Names one division of a task. A part of any other has been counted already, or is no longer wanted. */
+  readonly division?: string;
+  /** The sealed cursors of the parts that have yet to be queued. */
+  readonly spare?: readonly string[];
+  /** For a divided task: how many more parts could be at work, if one would divide again. */
+  readonly idleWorkers?: number;
+  /** For a divided task: by id, the version that each part's record had before it was last queued. */
+  readonly queuedAfter?: Readonly<Record<string, number>>;
   readonly fault?: {
     readonly errorClass: ErrorClass;
     readonly message: string;
@@ -92,6 +103,10 @@ export interface TaskProgress {
   readonly results: Results;
   /** The page was stopped part-way. `results` count what it did, and `cursor` has not moved. */
   readonly halted?: true;
+  /** Other workers are to take these cursors. The task goes on from `cursor`, if there is one, when all have ended. */
+  readonly parts?: readonly Json[];
+  /** The task goes to the back of its queue, so that others get a worker. */
+  readonly yields?: true;
 }
 
 /** What a work queue's message holds. `target` is the task's id. */

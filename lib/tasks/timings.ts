@@ -14,4 +14,9 @@ export const LATE_REQUEST_MS: number = 15 * MINUTE;
 /** An eraser starts no request later than this after it began to read that it may. */
 export const PERMIT_MS = 900;
 
+/** An eraser asks this often whether to divide its work, so a small tenant's never does. */
+export const DIVIDE_EVERY_MS: number = SECOND;
+/** An eraser that is one of several on a resource gives up its worker this often, so that small tenants get one. */
+export const TURN_MS: number = 10 * SECOND;
+
 export const RETRY_BACKOFF: Backoff = { baseMs: 2 * SECOND, capMs: 30 * MINUTE };

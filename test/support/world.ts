@@ -185,6 +185,29 @@ export class World {
     }
   }
 
+  /** As `drain`, but handlers run at once, with at most `erasers` of them erasing. Answers the most that did. */
+  drainTogether(erasers = 10) {
+    const running = new Map();
+    const erases = ({ queue }) => queue === 'primary' || queue === 'derived';
+    const erasing = () => [...running.keys()].filter(erases).length;
+    const deliver = async () => {
+      let most = 0;
+      for (; this.messages.length + running.size > 0; await this.runtime.clock.sleep(50)) {
+        for (const message of this.messages.filter(({ at }) => at <= this.now)) {
+          if (erases(message) && erasing() >= erasers) continue;
+          this.messages.splice(this.messages.indexOf(message), 1);
+          running.set(
+            message,
+            this.handle(message).finally(() => running.delete(message)),
+          );
+        }
+        most = Math.max(most, erasing());
+      }
+      return most;
+    };
+    return this.time.run(deliver());
+  }
+
   /** Lets time pass, with a tick after every `stepMs`. */
   async pass(ms, stepMs = MINUTE) {
     for (const end = this.now + ms; this.now < end; ) {

@@ -5,17 +5,21 @@ import { ifWithheld } from '../../stores/shared/permit.js';
 import type { Erased, ErasePage } from '../../stores/store.js';
 import { type Evidence, type Results, withEvidence } from '../../tasks/evidence.js';
 import { Pacer } from '../../tasks/pacing.js';
+import { withErased } from '../../tasks/parts.js';
 import type { Work } from '../../tasks/runner.js';
 import { type TaskPointer, taskKey } from '../../tasks/task.js';
+import { TURN_MS } from '../../tasks/timings.js';
 import { RunReader } from '../../tasks/values/reader.js';
 import { readTenant, tenantKey } from '../../tenants/records.js';
 import { anyHeld } from '../aliases.js';
 import { ITEMS_ERASED } from '../metrics.js';
 import { obeysDeployed } from '../model/deployed.js';
+import { withFinished } from '../model/division.js';
 import { linkedStores, linksTaskId, NO_LINKS } from '../model/links.js';
 import { isHeldInAnyCase } from '../other-spellings.js';
 import type { OpenEraser } from '../ports.js';
 import { jobKey, readJob, readTask } from '../records.js';
+import { Divider } from './divider.js';
 import { ErasePermit } from './erase-permit.js';
 import { JobValues } from './links/values.js';
 import { type SignInDeps, startDisabling, startEnabling } from './sign-in.js';
@@ -68,8 +72,9 @@ async function startErasing(deps: EraserDeps, assigned: Assigned): Promise<Work>
   const permit = new ErasePermit(clock, () => mayErase(deps, assigned, usesLinks));
   const request = assigned.request(targets, new JobValues(catalog, new RunReader(pages), () => links));
   const eraser = deps.openEraser({ ...request, permit: () => permit.require() });
-  const rates = targets.map(({ resource, ratePerSecond }) => [resource, ratePerSecond ?? Infinity] as const);
-  const pacer = new Pacer(clock, claim, new Map(rates));
+  const pacer = new Pacer(deps, claim, targets);
+  const divider = new Divider(deps, claim.task, eraser);
+  const startedAt = clock.monotonic();
   let erasedInAll = 0;
   /** Nothing that this claim has sent can have erased anything. */
   let isHarmless = true;
@@ -78,7 +83,6 @@ async function startErasing(deps: EraserDeps, assigned: Assigned): Promise<Work>
 
   async function erase(page: ErasePage, before: Results, signal: AbortSignal): Promise<Results> {
     const { size, resources = [first.resource] } = page;
-    pacer.spend(resources, size);
     const wasHarmless = isHarmless;
     isHarmless = false;
     const erased = await page.erase(signal).catch(ifWithheld<Erased>({ deleted: 0, alreadyAbsent: 0 }));
@@ -90,19 +94,14 @@ async function startErasing(deps: EraserDeps, assigned: Assigned): Promise<Work>
     return resources.reduce((results, resource, position) => {
       // Only a store with no replicas has several targets, so their ids are their resources' names.
       const id = targets.length > 1 ? resource : first.id;
-      const {
-        deleted,
-        alreadyAbsent,
-        lastSeen,
-        unlisted = 0,
-        shared = 0,
-        released = 0,
-      } = results.evidence[id] as Evidence;
+      const evidence = results.evidence[id] as Evidence;
+      const { unlisted = 0 } = evidence;
       return withEvidence(results, id, {
-        deleted: deleted + (resources.length > 1 ? (erased.deletedIn?.[resource] ?? 0) : erased.deleted),
-        alreadyAbsent: alreadyAbsent + (position === 0 ? erased.alreadyAbsent : 0),
-        ...(erased.released && { shared: Math.max(0, shared - erased.released), released: released + erased.released }),
-        lastSeen: erased.lastSeen ?? lastSeen,
+        ...withErased(evidence, {
+          ...erased,
+          deleted: resources.length > 1 ? (erased.deletedIn?.[resource] ?? 0) : erased.deleted,
+          alreadyAbsent: position === 0 ? erased.alreadyAbsent : 0,
+        }),
         unlisted: Math.max(0, unlisted - (permit.isRefused ? handled : size)) || undefined,
       });
     }, before);
@@ -123,17 +122,25 @@ async function startErasing(deps: EraserDeps, assigned: Assigned): Promise<Work>
   function finish(results: Results): Results {
     // An attempt that did not end cleanly may have erased items without counting them.
     const uncounted = claim.unclaimed.mayEraseUntil !== undefined && { unlisted: undefined };
-    const changes = { finished: true, erasedAt: clock.now(), ...uncounted } as const;
-    return targets.reduce((all, { id }) => withEvidence(all, id, changes), results);
+    return withFinished(
+      results,
+      targets.map(({ id }) => id),
+      { erasedAt: clock.now(), ...uncounted },
+    );
   }
 
   return {
     async page({ cursor, results }, signal, lowOnTime) {
-      const page = await (listedAhead ?? eraser.list(cursor, pacer.nextLimit(lowOnTime), signal));
+      const ahead = await listedAhead;
       listedAhead = undefined;
+      const mayDivide = cursor !== undefined && (!ahead || ahead.next !== undefined);
+      const division = mayDivide ? await divider.divide(cursor, signal) : undefined;
+      if (division) return { cursor: division.rest, results, parts: division.parts };
+      const page = ahead ?? (await eraser.list(cursor, pacer.nextLimit(lowOnTime), signal));
+      const { size, resources = [first.resource] } = page;
       let after = results;
-      if (page.size > 0) {
-        await pacer.waitForTurn(page.resources ?? [first.resource], signal);
+      if (size > 0) {
+        divider.record(size, pacer.rateOf(resources), await pacer.waitForTurn(resources, size, signal));
         const deployed = { job: claim.owner, catalog, current: await deps.currentCatalog(), now: clock.now() };
         if (!obeysDeployed(deployed)) return undefined;
         if (!(await mark())) return undefined;
@@ -147,7 +154,10 @@ async function startErasing(deps: EraserDeps, assigned: Assigned): Promise<Work>
         after = await erasing;
         if (permit.isRefused) return { cursor, results: after, halted: true };
       }
-      return { cursor: page.next, results: page.next === undefined ? finish(after) : after };
+      if (page.next === undefined) return { cursor: undefined, results: finish(after) };
+      const isOneOfMany = claim.task.partOf !== undefined || pacer.isContended;
+      const yields = isOneOfMany && clock.monotonic() - startedAt >= TURN_MS;
+      return { cursor: page.next, results: after, ...(yields && { yields }) };
     },
     async close() {
       metrics.record(ITEMS_ERASED, erasedInAll, { Kind: first.config.kind });

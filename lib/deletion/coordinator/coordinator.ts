@@ -157,8 +157,8 @@ async function step(
 
   const facts = await loadFacts(deps, records);
   const next = transition(facts, { type: 'tick', environment: facts });
-  const tasks = (next.queued ?? []).map(wakeUpFor);
-  const more = tasks.length > 0 || isWorthStoring(job, next.job, facts.now);
+  const tasks = (next.queued ?? []).filter(({ status }) => status === 'queued').map(wakeUpFor);
+  const more = Boolean(next.queued?.length) || isWorthStoring(job, next.job, facts.now);
   const wakeUps = [...tasks, ...(next.wakeUps ?? []), ...delayedWakeUp(job, next.job, facts.now)];
   if (more) return { writes: await writesFor(deps, facts, next), result: { wakeUps, more } };
   // A message for each batch, so that no invocation has to last as long as the whole cleanup.

@@ -1,4 +1,5 @@
 import type { Evidence } from '../../tasks/evidence.js';
+import { resultsWithParts } from '../../tasks/parts.js';
 import { type Task, taskKey } from '../../tasks/task.js';
 import { RESEND_MS } from '../../tasks/timings.js';
 import { evidenceOf } from './evidence.js';
@@ -18,7 +19,7 @@ export function requeued(facts: TickFacts, task: Task): Task {
   return { ...task, refresh, status: 'queued', claim: undefined, since: now, dueAt: now + RESEND_MS };
 }
 
-function queuedTask(
+export function queuedTask(
   { job, tasks, current, now }: TickFacts,
   id: string,
   work: Pick<Task, 'targets' | 'added' | 'queue' | 'action' | 'refresh' | 'runningSince' | 'results'>,
@@ -55,6 +56,8 @@ export function storeTask(facts: RunFacts, targets: readonly [ScopedTarget, ...S
     const erasing = { requestedAt: evidence.requestedAt ?? now, emptySince: undefined };
     return [target.id, action === 'erase' ? { ...evidence, ...erasing } : evidence];
   });
+  const earlier = tasks.get(id);
+  const kept = earlier && resultsWithParts(tasks, earlier);
   return queuedTask(facts, id, {
     targets: targets.map((target) => target.id),
     added,
@@ -62,8 +65,8 @@ export function storeTask(facts: RunFacts, targets: readonly [ScopedTarget, ...S
     action,
     refresh: refreshOf(facts, added),
     results: {
-      evidence: { ...tasks.get(id)?.results.evidence, ...Object.fromEntries(assigned) },
-      sealed: tasks.get(id)?.results.sealed,
+      evidence: { ...kept?.evidence, ...Object.fromEntries(assigned) },
+      sealed: kept?.sealed,
     },
   });
 }

@@ -1,5 +1,6 @@
 import type { Target } from '../../catalog/catalog.js';
 import type { Evidence } from '../../tasks/evidence.js';
+import { resultsWithParts } from '../../tasks/parts.js';
 import type { Task } from '../../tasks/task.js';
 import type { ScopedTarget } from './scope.js';
 
@@ -22,7 +23,8 @@ function indexOf(tasks: Tasks): ReadonlyMap<string, Assignment> {
   if (known) return known;
   const index = new Map<string, Assignment>();
   for (const task of tasks.values()) {
-    for (const [id, evidence] of Object.entries(task.results.evidence)) {
+    if (task.partOf) continue;
+    for (const [id, evidence] of Object.entries(resultsWithParts(tasks, task).evidence)) {
       const key = keyOf(id, task.added);
       if (evidence.round > (index.get(key)?.evidence.round ?? -1)) index.set(key, { task, evidence });
     }

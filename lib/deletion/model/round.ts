@@ -1,5 +1,7 @@
-import type { Task } from '../../tasks/task.js';
+import { type Task, taskIdOf } from '../../tasks/task.js';
+import { RESEND_MS } from '../../tasks/timings.js';
 import { refreshTask, requeued, storeTask } from './assign.js';
+import { atWorkOn, divisionStep } from './division.js';
 import { type Assignment, assignmentOf, evidenceOf } from './evidence.js';
 import type { RunFacts } from './facts.js';
 import type { Retry, Stop } from './job.js';
@@ -53,21 +55,28 @@ function isDue({ job, tasks, now }: RunFacts, task: Task): boolean {
   return task.status === 'queued' && (interrupted || task.since < job.stage.activity.runningSince);
 }
 
-/** Queues the open tasks that are due, and the new ones. */
-function working(facts: RunFacts, results: readonly Seen[], open: readonly Open[], more: readonly Task[]): RoundStatus {
+/** Queues the open tasks that are due, and the new ones. `together` are stored with them, all or none. */
+function working(
+  facts: RunFacts,
+  results: readonly Seen[],
+  open: readonly Open[],
+  more: readonly Task[],
+  together: readonly Task[] = [],
+): RoundStatus {
   const { runningSince } = facts.job.stage.activity;
   const stop = open.map((each) => stopAt(each, runningSince, facts.now)).find((each) => each !== undefined);
   if (stop) return { status: 'stopped', stop, results };
   const waiting = open.filter(({ task }) => !isDue(facts, task));
   const due = open.filter(({ task }) => isDue(facts, task)).map(({ task }) => requeued(facts, task));
-  const queued = [...due, ...more];
+  const queued = [...together, ...due, ...more];
   const [retrying] = waiting.filter(({ task }) => task.status === 'retry').sort((a, b) => a.task.dueAt - b.task.dueAt);
   const fault = retrying?.task.fault;
+  const dueTimes = [...queued, ...waiting.map(({ task }) => task)].map(({ dueAt }) => dueAt);
   return {
     status: 'working',
     results,
     queued: queued.slice(0, MAX_QUEUED_AT_ONCE),
-    dueAt: Math.min(...[...queued, ...waiting.map(({ task }) => task)].map(({ dueAt }) => dueAt)),
+    dueAt: dueTimes.length > 0 ? Math.min(...dueTimes) : facts.now + RESEND_MS,
     retry: fault && { at: retrying.task.dueAt, errorClass: fault.errorClass, target: retrying.target.id },
   };
 }
@@ -113,37 +122,49 @@ export function roundStatus(facts: RunFacts): RoundStatus {
   const refresh = refreshing(facts, unfinished, results);
   if (refresh) return refresh;
 
-  const open = new Map<Task, Open>();
+  const assigned = new Map<Task, ScopedTarget[]>();
   const batches = new Map<string, Batch>();
   const heldUp = erases ? order.heldUpBy(unfinished) : undefined;
   for (const target of unfinished) {
     const task = inRound(target)?.task;
     const batch = batches.get(taskIdFor(target));
     if (task) {
-      if (!open.has(task) || task.fault?.resource === target.resource) open.set(task, { task, target });
+      const own = assigned.get(task) ?? [];
+      own.push(target);
+      assigned.set(task, own);
     } else if (!heldUp?.has(target.id)) {
       if (batch) batch.push(target);
       else batches.set(taskIdFor(target), [target]);
     }
   }
   // A store does one batch at a time.
-  for (const { target } of open.values()) batches.delete(taskIdFor(target));
-  if (open.size + batches.size === 0) {
+  for (const [target] of assigned.values()) batches.delete(taskIdFor(target as ScopedTarget));
+  if (assigned.size + batches.size === 0) {
     return { status: 'stopped', stop: stopAtAny(contradictionsIn(order, { attestations: [] })) as Stop, results };
   }
 
+  const open = [...assigned].flatMap(([whole, own]) =>
+    atWorkOn(tasks, whole).map((task): Open => {
+      const target = own.findLast(({ resource }) => resource === task.fault?.resource) ?? own[0];
+      return { task, target: target as ScopedTarget };
+    }),
+  );
+  const divided = [...assigned.keys()].filter(({ status }) => status === 'divided');
+  const step = divided.map((task) => divisionStep(facts, task)).find(({ length }) => length > 0);
   const status = working(
     facts,
     results,
-    [...open.values()],
+    open,
     [...batches.values()].map((batch) => storeTask(facts, batch)),
+    step,
   );
   if (!erases || status.status !== 'working') return status;
   const stores = linkedStores(catalog);
-  const linked = [...open.values()].filter(({ target }) => stores.has(target.store)).map(({ task }) => task);
+  const linked = open.filter(({ target }) => stores.has(target.store)).map(({ task }) => task);
   const starts =
     linked.some((task) => isDue(facts, task)) || [...batches.values()].some(([{ store }]) => stores.has(store));
-  const goesOn = linked.some((task) => task.status !== 'retry');
+  const handsOn = step?.some((task) => task.status === 'queued' && stores.has(task.partOf ?? taskIdOf(task)));
+  const goesOn = handsOn || linked.some((task) => task.status !== 'retry');
   // safeguard: fresh-sharing
   const stale = (starts && isStale(facts, 'start')) || (goesOn && isStale(facts, 'go-on'));
   return stale ? working(facts, results, [], [refreshTask(facts, undefined)]) : status;

@@ -9,9 +9,10 @@ import { labelsIn } from '../findings/labels.js';
 import { loadJobCatalog } from '../job-catalog.js';
 import { certified } from '../model/certify.js';
 import { asDeployed } from '../model/deployed.js';
+import { atWorkOn } from '../model/division.js';
 import { completedAtOf, type DeadlineState, deadlineStateOf, receivedAtOf } from '../model/due-by.js';
 import { isCancellable, isErasing, mayEraseUntil } from '../model/erased.js';
-import { type Assignment, assignmentOf, countsOf, evidenceOf } from '../model/evidence.js';
+import { assignmentOf, countsOf, evidenceOf } from '../model/evidence.js';
 import { exceptionsOf } from '../model/exceptions.js';
 import type { Job, JobState, Obstacle, Phase } from '../model/job.js';
 import { EraseOrder } from '../model/order.js';
@@ -173,7 +174,8 @@ export function summaryOf(stored: Job, current: Catalog, now: number): JobSummar
   };
 }
 
-function resourceState(job: Job, target: Target, assignment: Assignment | undefined): ResourceView['state'] {
+function resourceState({ job, tasks }: JobRecords, target: Target): ResourceView['state'] {
+  const assignment = assignmentOf(tasks, target);
   if (attested(job, 'resource', target.id) || job.unchecked?.includes(target.id)) return 'excepted';
   if (stateOf(job) === 'VERIFIED') return keptBy(job)?.includes(target.id) ? 'excepted' : 'verified';
   if (stopOf(job)?.target === target.id) return 'stopped';
@@ -181,7 +183,7 @@ function resourceState(job: Job, target: Target, assignment: Assignment | undefi
   const { task, evidence } = assignment;
   const atWork = !evidence.finished && evidence.round === task.round;
   if (atWork && stateOf(job) === 'CANCELLED') return evidence.deleted > 0 ? 'stopped' : 'pending';
-  if (atWork && task.status === 'retry') return 'retrying';
+  if (atWork && atWorkOn(tasks, task).some(({ status }) => status === 'retry')) return 'retrying';
   if (atWork && task.action === 'erase') return 'erasing';
   return evidence.erasedAt === undefined ? 'pending' : 'erased';
 }
@@ -190,7 +192,7 @@ function resourceView({ job, tasks }: JobRecords, order: EraseOrder, target: Tar
   const evidence = evidenceOf({ tasks }, target);
   return {
     ...outlineOf(target, order),
-    state: resourceState(job, target, assignmentOf(tasks, target)),
+    state: resourceState({ job, tasks }, target),
     ...countsOf(target, evidence),
     alreadyAbsent: evidence.alreadyAbsent,
     evidence: {
