@@ -1,10 +1,24 @@
 import type { Command } from 'commander';
 import { type AuditLink, chainProblem } from '../../lib/evidence/audit.js';
-import type { Certificate } from '../../lib/evidence/certificate.js';
-import { EvidenceError, statusSinceIssue } from '../../lib/evidence/verify.js';
+import { audienceOf, type Certificate, fingerprintOf } from '../../lib/evidence/certificate.js';
+import {
+  type CheckedCertificate,
+  type CheckedEither,
+  EvidenceError,
+  isForCustomer,
+  requireFull,
+  statusSinceIssue,
+} from '../../lib/evidence/verify.js';
 import { outputOf } from '../context.js';
+import { misuse } from '../errors.js';
 import { readAuditFile, readCertificateFile, readKeyFile } from '../evidence/files.js';
-import { type CertificateFormat, formatCertificate, htmlOption, requireOneFormat } from '../evidence/show.js';
+import {
+  type CertificateFormat,
+  formatCertificate,
+  forOption,
+  htmlOption,
+  requireOneFormat,
+} from '../evidence/show.js';
 import { shortTime } from '../jobs/render.js';
 
 const OFFLINE = 'An offline check cannot know whether the certificate has since been withdrawn. Ask its issuer.';
@@ -12,6 +26,7 @@ const OFFLINE = 'An offline check cannot know whether the certificate has since 
 interface Options extends CertificateFormat {
   readonly key: string;
   readonly audit?: string;
+  readonly full?: string;
 }
 
 interface ChainCheck {
@@ -30,6 +45,13 @@ function checkChain(certificate: Certificate, records: readonly AuditLink[]): Ch
   return { records: records.length, vouchedFor: certificate.audit.sequence, replacedAt };
 }
 
+function requirePair(checked: CheckedEither, full: CheckedCertificate): void {
+  if (!isForCustomer(checked)) throw misuse("--full goes with a customer's certificate, and this is the full one.");
+  if (checked.certificate.fullCertificate !== fingerprintOf(full.certificate)) {
+    throw new EvidenceError('Both signatures are good, but the two certificates were not issued together.');
+  }
+}
+
 function chainNotes({ records, vouchedFor, replacedAt }: ChainCheck): string[] {
   return [
     `The audit chain is whole. The signature covers the first ${vouchedFor} of its ${records} records.`,
@@ -44,17 +66,31 @@ export function registerVerify(program: Command): void {
     .argument('<file>', 'the JWS, bare or in the JSON that the API or certificate --json gives')
     .requiredOption('--key <file>', "the issuer's public key: a JWK, a JWK set or a PEM")
     .option('--audit <file>', 'also check this audit chain, from audit --json, against the certificate')
+    .option('--full <file>', "also check that a customer's certificate was issued with this full one")
     .addOption(htmlOption())
-    .action(async (file: string, { key, audit, ...format }: Options, command: Command) => {
+    .addOption(forOption())
+    .action(async (file: string, { key, audit, full, ...format }: Options, command: Command) => {
       requireOneFormat(command);
       const output = outputOf(command);
-      const checked = await readCertificateFile(file, await readKeyFile(key));
+      const keys = await readKeyFile(key);
+      const checked = await readCertificateFile(file, keys);
+      const paired = full === undefined ? undefined : requireFull(await readCertificateFile(full, keys));
+      if (paired) requirePair(checked, paired);
+      if (audit !== undefined && isForCustomer(checked) && !paired) {
+        throw misuse('Only the full certificate vouches for the audit chain. Pass it too, with --full.');
+      }
       const { certificate, keyId } = checked;
-      const chain = audit === undefined ? undefined : checkChain(certificate, readAuditFile(audit));
+      const chain =
+        audit === undefined ? undefined : checkChain(requireFull(paired ?? checked).certificate, readAuditFile(audit));
       output.result(
-        { valid: true, withdrawal: 'unknown', keyId, certificate, chain },
+        { valid: true, withdrawal: 'unknown', audience: audienceOf(certificate), keyId, certificate, chain },
         await formatCertificate(checked, format),
       );
-      output.note('', ...(chain ? chainNotes(chain) : []), OFFLINE);
+      output.note(
+        '',
+        ...(paired ? ['It was issued with that full certificate.'] : []),
+        ...(chain ? chainNotes(chain) : []),
+        OFFLINE,
+      );
     });
 }

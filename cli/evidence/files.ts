@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import type { AuditLink } from '../../lib/evidence/audit.js';
 import type { PublicKey } from '../../lib/evidence/certificate.js';
-import { type CheckedCertificate, checkCertificate, EvidenceError, parseKeys } from '../../lib/evidence/verify.js';
+import { type CheckedEither, checkEither, EvidenceError, parseKeys } from '../../lib/evidence/verify.js';
 import { CliError } from '../errors.js';
 
 function readText(file: string): string {
@@ -26,14 +26,14 @@ export function readKeyFile(file: string): Promise<PublicKey[]> {
 }
 
 /** A bare JWS, or JSON with a `jws`, as the API and `certificate --json` give it. */
-export async function readCertificateFile(file: string, keys: readonly PublicKey[]): Promise<CheckedCertificate> {
+export async function readCertificateFile(file: string, keys: readonly PublicKey[]): Promise<CheckedEither> {
   const text = readText(file);
   if (text.startsWith('<')) {
     throw new CliError(`${file} is a page, which is not signed. Open it, and save the signed file that it links to.`);
   }
   const { jws, ...beside } = text.startsWith('{') ? parseJson(text) : { jws: text };
   if (typeof jws !== 'string') throw new CliError(`${file} is neither a JWS, nor JSON that has one as "jws".`);
-  const checked = await checkCertificate(jws, keys);
+  const checked = await checkEither(jws, keys);
   // A reader would take the readable copy for what was verified.
   const signed: Readonly<Record<string, unknown>> = { ...checked };
   const forged = Object.entries(beside).find(([name, value]) => !isDeepStrictEqual(value, signed[name]));

@@ -35,3 +35,26 @@ tr, article, .checking { break-inside: avoid; }
 }
 @media print { body { max-width: none; padding: 0; font-size: 9.5pt; } a { color: inherit; } }
 `;
+
+export const CUSTOMER_STYLE = `${PAGE_STYLE}
+.categories { margin: 0; padding: 0; list-style: none; }
+.categories li { display: flex; justify-content: space-between; gap: 1em; padding: .2em 0; overflow: clip;
+  border-bottom: 1px solid #ccd1d6; break-inside: avoid; }
+.categories span { flex: none; max-width: 50%; text-align: right; font-variant-numeric: tabular-nums; }
+.dense { columns: 3 14em; column-gap: 2.2em; font-size: .82em; }
+.dense li { gap: .5em; padding: 0; border-bottom-color: #e6e9ec; }
+.kept th:first-child { width: 34%; }
+.kept th:nth-child(2) { width: 14%; }
+.searches th:first-child { width: 21%; }
+.searches th:nth-child(2) { width: 10%; }
+@media print {
+  body { font-size: 9pt; line-height: 1.35; }
+  h1 { margin-bottom: .5rem; }
+  h2 { margin: 1rem 0 .25rem; }
+  th, td { padding-block: .2em; }
+  dl { row-gap: 0; }
+  .dense { line-height: 1.22; }
+  .verdict { padding-block: .5rem; }
+  .checking p, .checking ol { margin-block: .25rem; font-size: .9em; }
+}
+`;

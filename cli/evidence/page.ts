@@ -1,4 +1,4 @@
-import { html, raw } from 'hono/html';
+import { html } from 'hono/html';
 import type {
   Certificate,
   CertifiedException,
@@ -7,14 +7,10 @@ import type {
 } from '../../lib/evidence/certificate.js';
 import type { CheckedCertificate } from '../../lib/evidence/verify.js';
 import { anonymises, formatCount, sharedItemsStay } from '../jobs/counts.js';
-import { printable } from '../output.js';
+import { type Fact, facts, type Markup, text, time, wholePage } from './page-parts.js';
 import { PAGE_STYLE } from './page-style.js';
 import { verdictOf } from './render.js';
 import { limitsOf, NO_SEARCHES, whatWasRead } from './searches.js';
-
-/** The `html` tag escapes whatever is put into it. */
-type Markup = ReturnType<typeof html>;
-type Fact = readonly [name: string, value: Markup | string | undefined];
 
 /** By kind: what the exception is, and what its `because` answers. */
 const MEANINGS = new Map<string, readonly [what: string, because: string]>([
@@ -30,19 +26,6 @@ const MEANINGS = new Map<string, readonly [what: string, because: string]>([
   ],
 ]);
 const BACKUPS = ['Backups made before the erasure, which are kept until they expire.', 'Safeguard'];
-
-/** Isolated, so that right-to-left text cannot reorder what stands beside it. */
-function text(value: string): Markup {
-  return html`<bdi>${printable(value)}</bdi>`;
-}
-
-function time(iso: string): Markup {
-  return html`<time datetime="${iso}"><span>${iso.slice(0, 10)}</span> <span>${iso.slice(11, 19)} UTC</span></time>`;
-}
-
-function facts(all: readonly Fact[]): Markup {
-  return html`<dl>${all.map(([name, value]) => value && html`<dt>${name}</dt><dd>${value}</dd>`)}</dl>`;
-}
 
 function names(all: readonly string[]): Markup {
   return html`<span class="names">${all.map((each, position) => html`${position > 0 && ', '}${text(each)}`)}</span>`;
@@ -132,30 +115,15 @@ function searchSection({ searches, declared = [] }: Certificate): Markup {
 ${declared.length > 0 && html`<p>The issuer has declared that these hold no tenant's data, so nothing in them was erased:</p><ul class="names">${declarations}</ul>`}`;
 }
 
-function howToCheck({ jws, keyId, certificate }: CheckedCertificate): Markup {
-  return html`<section class="checking"><h2>How to check this certificate</h2>
-<p>This page is a readable copy, and is not itself signed. The proof is the signed file that it was made from.</p>
-<ol>
-<li>Save <a download="certificate.jws" href="data:application/jose,${jws}">certificate.jws</a> from this page. If you have only a printout, ask the issuer for that file.</li>
-<li>Get the issuer's public key from a source that you trust, apart from this page. Its id is <code>${keyId}</code>.</li>
-<li>Run <code>closeout verify certificate.jws --key keys.json</code> with Closeout, the tool that issued it, and compare what it prints with this page. Any JOSE library can check the file too: it is a JWS, signed with ES256.</li>
-<li>Ask the issuer whether serial ${certificate.serial} still stands. A certificate is withdrawn if data comes back, and replaced when an exception ends. Neither this page nor the file can show that.</li>
-</ol></section>`;
-}
-
-/** One page, with no script and nothing to fetch. */
-export async function certificatePage(checked: CheckedCertificate): Promise<string> {
+export function certificatePage(checked: CheckedCertificate): Promise<string> {
   const { certificate } = checked;
   const { deletionJobId, reference, resources, exceptions } = certificate;
   const open = exceptions.filter(({ state }) => state !== 'closed');
   const ended = exceptions.filter(({ state }) => state === 'closed');
-  const page = await html`<!doctype html>
-<html lang="en"><head><meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>Certificate of erasure ${deletionJobId}</title>
-<style>${raw(PAGE_STYLE)}</style></head>
-<body><h1>Certificate of erasure</h1>
+  return wholePage(
+    checked,
+    PAGE_STYLE,
+    html`<h1>Certificate of erasure</h1>
 <p class="verdict">${verdictOf(certificate)}</p>
 <p>A tenant is one customer's account, and a resource is a place where the issuer stores data. This certificate covers the resources listed below. It names the tenant only by a code, so that it can be kept after the erasure.</p>
 ${facts([
@@ -176,7 +144,6 @@ ${ended.length > 0 && html`<h2>Exceptions that have ended</h2>${ended.map(except
 <tbody>${resources.map(resourceRow)}</tbody></table>
 <h2>What was searched</h2>
 ${searchSection(certificate)}
-${howToCheck(checked)}
-</body></html>`;
-  return page.toString();
+`,
+  );
 }

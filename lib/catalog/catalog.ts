@@ -20,6 +20,7 @@ export interface Policy extends Protection {
   readonly ignoreDrift: readonly { readonly match: string; readonly reason: string; readonly until: number }[];
   readonly selfHosted?: readonly string[];
   readonly workersPerStore?: number;
+  readonly issuer?: { readonly name: string; readonly contact: string };
 }
 
 /** One place of one resource: the unit that is erased, verified and given evidence. */

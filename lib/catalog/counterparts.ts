@@ -7,7 +7,7 @@ export type Counterparts = ReadonlyMap<string, readonly Target[]>;
 /** What may differ between two resources that are read through the same `verifySecret`. */
 const NOT_ABOUT_DATA = new Set([
   ...['owner', 'derivedFrom', 'after', 'retain', 'mayBeEmpty', 'onReturn', 'ratePerSecond', 'readsPerSecond'],
-  ...['secret', 'roleArn', 'tls', 'allowTriggers'],
+  ...['description', 'secret', 'roleArn', 'tls', 'allowTriggers'],
 ]);
 
 /** A database is known by its eraser's secret. If only that changes, the verifier still reads the same rows. */

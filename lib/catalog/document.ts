@@ -5,7 +5,7 @@ import { dateOrTime } from '../core/date-or-time.js';
 import { DAY, parseDuration, YEAR } from '../core/duration.js';
 import { SETTLEMENT_BUCKETS } from '../core/settlement-policy.js';
 import { TENANT_ID_FORMATS, type TenantIdFormat } from '../core/tenant-id.js';
-import { durationField, longDurationField, textField } from '../stores/kind.js';
+import { durationField, labelField, longDurationField, textField } from '../stores/kind.js';
 import type { ResourceConfig } from '../stores/kinds.js';
 import { hostField } from '../stores/sql/address.js';
 
@@ -35,10 +35,13 @@ export interface PolicyInput {
   readonly ignoreDrift?: readonly { readonly match: string; readonly reason: string; readonly until: string }[];
   /** The host names of databases that are not on RDS, and so have no backups there. */
   readonly selfHosted?: readonly string[];
+  /** Who a customer's certificate says it is from, and how to reach them. */
+  readonly issuer?: { readonly name: string; readonly contact: string };
 }
 
 /** With its defaults. `selfHosted` has none, so that a catalog without it keeps its version. */
-type CheckedPolicy = PolicyInput & Required<Omit<PolicyInput, 'deadline' | 'workersPerStore' | 'selfHosted'>>;
+type CheckedPolicy = PolicyInput &
+  Required<Omit<PolicyInput, 'deadline' | 'issuer' | 'workersPerStore' | 'selfHosted'>>;
 
 export interface SettlementInput {
   readonly period: string;
@@ -106,6 +109,8 @@ const deadlineField = longDurationField.refine(
 
 export const tenantIdsField: z.ZodType<TenantIdFormat> = z.enum(TENANT_ID_FORMATS).default('text');
 
+const issuerField = labelField.refine((text) => !/\barn:/i.test(text), 'must not hold an ARN, since customers see it');
+
 export const policySchema: z.ZodType<PolicyDocument> = z.strictObject({
   gracePeriod: longDurationField,
   auditRetention: retentionField,
@@ -119,6 +124,7 @@ export const policySchema: z.ZodType<PolicyDocument> = z.strictObject({
   protectedTenants: z.array(z.string()).default([]),
   ignoreDrift: z.array(z.strictObject({ match: textField, reason: textField, until: dateOrTime })).default([]),
   selfHosted: z.array(hostField).optional(),
+  issuer: z.strictObject({ name: issuerField, contact: issuerField }).optional(),
 });
 
 export const noTenantDataSchema: z.ZodType<NoTenantDataInput[]> = z.array(

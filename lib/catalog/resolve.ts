@@ -38,6 +38,7 @@ function resolvePolicy(policy: PolicyDocument): Policy {
     protectedTenants: sortedSet(policy.protectedTenants),
     ignoreDrift: policy.ignoreDrift.map((entry) => ({ ...entry, until: Date.parse(entry.until) })),
     ...(policy.workersPerStore && { workersPerStore: policy.workersPerStore }),
+    ...(policy.issuer && { issuer: policy.issuer }),
     ...(policy.selfHosted && { selfHosted: sortedSet(policy.selfHosted) }),
   };
 }

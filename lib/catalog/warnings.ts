@@ -4,6 +4,7 @@ import { fitsAnyTenant } from '../stores/shared/key-shapes.js';
 import { testsOf } from '../stores/shared/key-tests.js';
 import { formatOf, parseTemplate, written } from '../stores/shared/template.js';
 import type { Catalog } from './catalog.js';
+import { customerTextOf } from './customer-text.js';
 import { type DeclaredKeys, declaredKeysIn, keyTestsIn, ownStoresOf } from './declared-keys.js';
 
 /** They test a field or a set that holds nothing but tenants' ids. */
@@ -49,7 +50,34 @@ function starsInWhere({ resources }: Catalog): string[] {
   );
 }
 
+/** Only a catalog that is written with customers in mind is told about its reasons. */
+function withheldText(catalog: Catalog): string[] {
+  const { resources, exceptions, policy } = catalog;
+  const { inDescription, inReason } = customerTextOf([catalog]);
+  const warning = (field: string, found: string | undefined): string[] =>
+    found
+      ? [`${field}: "${found}" looks like an internal name, so customers' certificates leave this text out. Reword it.`]
+      : [];
+  const reasons = [
+    ...Object.entries(resources).map(([name, { retain }]) => [`${name}.retain`, retain] as const),
+    ...Object.entries(exceptions),
+  ];
+  return [
+    ...Object.entries(resources).flatMap(([name, { description = '' }]) =>
+      warning(`${name}.description`, inDescription(description)),
+    ),
+    ...(policy.issuer ? reasons : []).flatMap(([name, kept]) =>
+      warning(`${name}.inaccessibleBecause`, inReason(kept?.inaccessibleBecause ?? '')),
+    ),
+  ];
+}
+
 /** What is valid, and yet may not be what its author meant. */
 export function catalogWarnings(catalog: Catalog): string[] {
-  return [...startingWithId(catalog), ...unusedDeclarations(catalog), ...starsInWhere(catalog)];
+  return [
+    ...startingWithId(catalog),
+    ...unusedDeclarations(catalog),
+    ...starsInWhere(catalog),
+    ...withheldText(catalog),
+  ];
 }

@@ -2,6 +2,7 @@ import { createPublicKey, type JsonWebKey } from 'node:crypto';
 import type { ChainHead } from '../core/chain-head.js';
 import type { Signer } from '../core/ports.js';
 import { digestOf } from './audit.js';
+import type { CustomerCertificate } from './customer-certificate.js';
 
 // Times are ISO 8601, in UTC.
 
@@ -77,7 +78,23 @@ export type Certificate = {
   readonly audit: ChainHead;
 };
 
-export const CERTIFICATE_TYPE = 'closeout-certificate+json';
+export const AUDIENCES = ['full', 'customer'] as const;
+export type Audience = (typeof AUDIENCES)[number];
+
+/** The `typ` of each JWS. They differ, so that no verifier takes one certificate for the other. */
+export const CERTIFICATE_TYPES: Readonly<Record<Audience, string>> = {
+  full: 'closeout-certificate+json',
+  customer: 'closeout-customer-certificate+json',
+};
+
+export function audienceOf(certificate: Certificate | CustomerCertificate): Audience {
+  return 'audience' in certificate ? certificate.audience : 'full';
+}
+
+/** SHA-256, in base64url, of the RFC 8785 form of the payload. A signature is malleable, so it is left out. */
+export function fingerprintOf(certificate: Certificate): string {
+  return Buffer.from(digestOf(certificate), 'hex').toString('base64url');
+}
 
 export type PublicKey = Pick<JsonWebKey, 'kty' | 'crv' | 'x' | 'y'> & { kid: string; alg: 'ES256'; use: 'sig' };
 
@@ -90,9 +107,9 @@ export async function publicKeyOf(signer: Pick<Signer, 'publicKey'>): Promise<Pu
 }
 
 /** A compact JWS. */
-export async function signCertificate(signer: Signer, certificate: Certificate): Promise<string> {
+export async function signCertificate(signer: Signer, certificate: Certificate | CustomerCertificate): Promise<string> {
   const { alg, kid } = await publicKeyOf(signer);
-  const signed = [{ alg, kid, typ: CERTIFICATE_TYPE }, certificate]
+  const signed = [{ alg, kid, typ: CERTIFICATE_TYPES[audienceOf(certificate)] }, certificate]
     .map((part) => Buffer.from(JSON.stringify(part)).toString('base64url'))
     .join('.');
   return `${signed}.${await signer.sign(signed)}`;

@@ -3,6 +3,7 @@ import type { ChainHead } from '../core/chain-head.js';
 import { readRecord } from '../table/records.js';
 import { ABSENT, type Key, type Table, type Write } from '../table/table.js';
 import { type AuditEntry, type AuditLink, nextLink } from './audit.js';
+import type { Audience } from './certificate.js';
 
 type LinkRecord = Key & { readonly format: 1; readonly link: AuditLink };
 
@@ -26,8 +27,8 @@ function linkKey(subject: string, sequence: number): Key {
   return { pk: evidencePartition(subject), sk: LINK_PREFIX + String(sequence).padStart(10, '0') };
 }
 
-function certificateKey(jobId: string): Key {
-  return { pk: evidencePartition(jobId), sk: 'CERTIFICATE' };
+function certificateKey(jobId: string, audience: Audience): Key {
+  return { pk: evidencePartition(jobId), sk: audience === 'full' ? 'CERTIFICATE' : 'CUSTOMER-CERTIFICATE' };
 }
 
 /** For the transaction that makes the change, whose record takes the new head. */
@@ -53,16 +54,22 @@ export async function readAudit(
   return { records, next: page.next && from + records.length };
 }
 
-export function certificateWrite(jobId: string, jws: string): Write {
+export function certificateWrite(jobId: string, audience: Audience, jws: string): Write {
   const [header = '', payload = '', signature = ''] = jws.split('.');
   const deflated = deflateSync(Buffer.from(payload, 'base64url')).toString('base64');
-  const record: CertificateRecord = { ...certificateKey(jobId), format: 1, header, payload: deflated, signature };
+  const record: CertificateRecord = {
+    ...certificateKey(jobId, audience),
+    format: 1,
+    header,
+    payload: deflated,
+    signature,
+  };
   return { put: record };
 }
 
 /** The latest one issued, as a compact JWS. The job records whether it has been withdrawn. */
-export async function readCertificate(table: Table, jobId: string): Promise<string | undefined> {
-  const record = readRecord<CertificateRecord>(await table.get(certificateKey(jobId)), 1);
+export async function readCertificate(table: Table, jobId: string, audience: Audience): Promise<string | undefined> {
+  const record = readRecord<CertificateRecord>(await table.get(certificateKey(jobId, audience)), 1);
   if (!record) return undefined;
   const payload = inflateSync(Buffer.from(record.payload, 'base64')).toString('base64url');
   return [record.header, payload, record.signature].join('.');

@@ -1,19 +1,33 @@
 import { createPublicKey, type KeyObject } from 'node:crypto';
 import { compactVerify, createLocalJWKSet, errors } from 'jose';
 import type { AuditLink } from './audit.js';
-import { CERTIFICATE_TYPE, type Certificate, type PublicKey, publicKeyOf } from './certificate.js';
+import {
+  AUDIENCES,
+  audienceOf,
+  CERTIFICATE_TYPES,
+  type Certificate,
+  type PublicKey,
+  publicKeyOf,
+} from './certificate.js';
+import type { CustomerCertificate } from './customer-certificate.js';
 
 /** The evidence does not hold, or is not evidence at all. */
 export class EvidenceError extends Error {}
 
 declare const CHECKED: unique symbol;
 
-/** Only `checkCertificate` makes one, so whatever takes one cannot be handed an unsigned payload. */
-export interface CheckedCertificate {
+/** Only `checkEither` makes one, so whatever takes one cannot be handed an unsigned payload. */
+export interface CheckedCertificate<Payload = Certificate> {
   readonly [CHECKED]: true;
   readonly jws: string;
   readonly keyId: string;
-  readonly certificate: Certificate;
+  readonly certificate: Payload;
+}
+
+export type CheckedEither = CheckedCertificate | CheckedCertificate<CustomerCertificate>;
+
+export function isForCustomer(checked: CheckedEither): checked is CheckedCertificate<CustomerCertificate> {
+  return audienceOf(checked.certificate) === 'customer';
 }
 
 function keysIn(text: string): KeyObject[] {
@@ -54,7 +68,8 @@ function refusalFor(error: unknown): never {
   );
 }
 
-export async function checkCertificate(jws: string, keys: readonly PublicKey[]): Promise<CheckedCertificate> {
+/** Checks a certificate for either audience. */
+export async function checkEither(jws: string, keys: readonly PublicKey[]): Promise<CheckedEither> {
   const parts = jws.split('.');
   if (parts.length !== 3 || !parts.every(isCanonical)) {
     throw new EvidenceError('The certificate is not a compact JWS: three base64url parts, with dots between them.');
@@ -63,12 +78,23 @@ export async function checkCertificate(jws: string, keys: readonly PublicKey[]):
     algorithms: ['ES256'],
   }).catch(refusalFor);
   const { typ, kid: keyId } = protectedHeader;
-  if (typ !== CERTIFICATE_TYPE) throw new EvidenceError('The signature is good, but it is not on a certificate.');
-  const certificate: Certificate = JSON.parse(new TextDecoder().decode(payload));
+  const audience = AUDIENCES.find((each) => CERTIFICATE_TYPES[each] === typ);
+  if (!audience) throw new EvidenceError('The signature is good, but it is not on a certificate.');
+  const certificate: Certificate | CustomerCertificate = JSON.parse(new TextDecoder().decode(payload));
   if (certificate.format !== 1) {
     throw new EvidenceError(`The certificate has format ${certificate.format}, which needs a later Closeout.`);
   }
-  return { jws, keyId, certificate } as CheckedCertificate;
+  if (audienceOf(certificate) !== audience) throw new EvidenceError("The certificate's typ and audience disagree.");
+  return { jws, keyId, certificate } as CheckedEither;
+}
+
+export function requireFull(checked: CheckedEither): CheckedCertificate {
+  if (isForCustomer(checked)) throw new EvidenceError("This is a customer's certificate, and not the full one.");
+  return checked;
+}
+
+export async function checkCertificate(jws: string, keys: readonly PublicKey[]): Promise<CheckedCertificate> {
+  return requireFull(await checkEither(jws, keys));
 }
 
 /** What the job's chain says became of a certificate after it was issued. */

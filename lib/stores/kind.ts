@@ -8,6 +8,8 @@ import type { Subject } from './shared/template.js';
 export interface CommonConfig {
   readonly kind: string;
   readonly owner?: string;
+  /** What a customer's certificate calls this data, such as `Uploaded files`. */
+  readonly description?: string;
   readonly derivedFrom?: readonly string[];
   readonly after?: readonly string[];
   readonly retain?: { readonly for: string; readonly approvedBy: string; readonly inaccessibleBecause: string };
@@ -131,6 +133,8 @@ export interface Kind<Config extends CommonConfig> {
   readonly schema: z.ZodType<Config>;
   /** What an editor shows for each of its own keys, at any depth. */
   readonly descriptions: Readonly<Record<string, string>>;
+  /** What a customer's certificate calls the data of a resource that has no `description`, and stores of this kind. */
+  readonly plainWords: { readonly data: string; readonly stores: string };
   /** For its own fields. In any other, each token is replaced by a name. */
   readonly tokenForms?: Readonly<Record<string, TokenForm>>;
   /** The default `ratePerSecond`; undefined means no limit. */
@@ -179,6 +183,8 @@ export interface Kind<Config extends CommonConfig> {
    * Without one, the certificate says that the place was not searched.
    */
   scanScope?(config: Config, place: Place): JsonObject | undefined;
+  /** For a place that has no `scanScope`. It completes "Not searched, because", and names nothing. */
+  readonly whyNotSearched?: string;
   /** The names of the fields that hold each of its locators' ids, where the text before an id does not say. */
   idFields?(config: Config): { readonly name: string; readonly template: string }[];
   /** Those that a request must give, besides any in the locators. */
@@ -207,6 +213,9 @@ export const longDurationField: z.ZodString = durationField.refine(
 
 export const textField: z.ZodString = z.string().max(1000).regex(/\S/, 'must not be blank');
 
+/** A line of a customer's certificate. */
+export const labelField: z.ZodString = z.string().max(200).regex(/\S/, 'must not be blank');
+
 export const regionField: z.ZodString = z
   .string()
   .regex(/^[a-z]{2,4}(-[a-z]+)+-\d+$/, 'must be the name of a Region, such as eu-west-1');
@@ -221,6 +230,7 @@ type CommonFields = {
 
 export const commonFields: CommonFields = {
   owner: textField.optional(),
+  description: labelField.optional(),
   derivedFrom: z.array(z.string()).optional(),
   after: z.array(z.string()).optional(),
   retain: z.strictObject({ for: longDurationField, approvedBy: textField, inaccessibleBecause: textField }).optional(),

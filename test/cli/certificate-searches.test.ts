@@ -19,7 +19,7 @@ test('a certificate says what was searched, what was declared and what was left 
       notSearched: ['object bodies'],
       onlyWhereNamed: ['{alias.crm}', 'linked values'],
     },
-    { resources: ['crm'], result: 'not-searched', notSearched: ['only your function can read it'] },
+    { resources: ['crm'], result: 'not-searched', notSearched: ["only the issuer's own function can read it"] },
   ];
   const [text, page] = await shown({ searches, declared: [{ match: 's3:files:<b>\u001b*', reason: 'Our logos.' }] });
   for (const each of [text, page]) {

@@ -88,6 +88,12 @@ test("KMS's signature and the audit chain hold, by the documented rules and by t
   expect(JSON.parse((await runCli(['verify', fileWith(jws), ...against])).stdout).certificate).toEqual(certificate);
   expect((await runCli(['verify', fileWith(jws.replace('.e', '.f')), ...against])).code).toBe(1);
   expect(await succeed('certificate', id, '--html')).toMatch(/5 of 5 resources.*orders.*>40</s);
+  const page = await succeed('certificate', id, '--html', '--for', 'Acme Ltd');
+  expect(page).toMatch(/Acme Ltd.*not part of what is signed.*Database records.*erased.*What was searched/s);
+  const customers = fileWith(/data:application\/jose,([^"]+)/.exec(page)[1]);
+  const { stdout } = await runCli(['verify', customers, '--full', fileWith(jws), ...against]);
+  expect(JSON.parse(stdout)).toMatchObject({ valid: true, audience: 'customer' });
+  expect(page + stdout).not.toMatch(/arn:|000000000000|us-east-1|uploads|orders|TENANT#/);
   expect(await holdings(neighbour)).toEqual({ [neighbour]: before[neighbour] });
 });
 

@@ -1,7 +1,7 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { CompactSign } from 'jose';
 import { expect, test } from 'vitest';
-import { CERTIFICATE_TYPE } from '../../lib/evidence/certificate.js';
+import { CERTIFICATE_TYPES } from '../../lib/evidence/certificate.js';
 import { checkCertificate, EvidenceError, parseKeys } from '../../lib/evidence/verify.js';
 import { testSigner } from '../support/ports.js';
 import { KEY, signed } from './certificates.js';
@@ -52,7 +52,7 @@ test('rejects one changed byte at every position, and every value of the bytes t
 });
 
 test('takes only ES256, by the given key, over a certificate of a known format', async () => {
-  const claims = { kid: KEY.kid, typ: CERTIFICATE_TYPE };
+  const claims = { kid: KEY.kid, typ: CERTIFICATE_TYPES.full };
   const hmac = new CompactSign(Buffer.from(payload, 'base64url')).setProtectedHeader({ alg: 'HS256', ...claims });
   const token = `${encode({ alg: 'ES256', kid: KEY.kid, typ: 'JWT' })}.${payload}`;
   const check = (text) => expect(checkCertificate(text, [KEY])).rejects;

@@ -8,7 +8,7 @@ import { referenceFor, tenantSubject } from '../../deletion/commands/tenants.js'
 import { stateOf, verificationOf } from '../../deletion/model/stage.js';
 import { requireJob } from '../../deletion/records.js';
 import type { AuditLink } from '../../evidence/audit.js';
-import { type PublicKey, publicKeyOf } from '../../evidence/certificate.js';
+import { AUDIENCES, type Audience, type PublicKey, publicKeyOf } from '../../evidence/certificate.js';
 import { readAudit, readCertificate } from '../../evidence/records.js';
 import { jsonBody, jsonReply } from '../http.js';
 import { defineRoute, READ_GRANTS } from '../route.js';
@@ -46,15 +46,34 @@ const keySet = z.object({ keys: z.array(publicKey) }) as z.ZodType<KeySet>;
 const LAST_SEQUENCE = 9_999_999_999;
 const query = z.strictObject({ next: z.coerce.number().int().min(1).max(LAST_SEQUENCE).optional() });
 
-async function currentCertificate({ table }: EvidenceDeps, jobId: string): Promise<string> {
+const audienceQuery = z.strictObject({
+  audience: z
+    .enum(AUDIENCES, 'must be full or customer')
+    .optional()
+    .describe('`customer` gives the one to hand over, which names none of your accounts or stores. By default `full`.'),
+});
+
+async function currentCertificate(
+  { table }: EvidenceDeps,
+  jobId: string,
+  audience: Audience = 'full',
+): Promise<string> {
   // In this order, so that a certificate is never served after its withdrawal.
   const before = await requireJob(table, jobId);
-  const jws = await readCertificate(table, jobId);
+  const jws = await readCertificate(table, jobId, audience);
   const { job } = await requireJob(table, jobId);
   const withdrawnAt =
     verificationOf(before.job)?.certificate.withdrawnAt ?? verificationOf(job)?.certificate.withdrawnAt;
   if (withdrawnAt !== undefined) {
     throw new Refusal('gone', 'certificate-withdrawn', `The certificate was withdrawn at ${isoTime(withdrawnAt)}.`);
+  }
+  if (!jws && audience === 'customer' && verificationOf(before.job)) {
+    // The API cannot sign, and nothing is signed today on the strength of an earlier release's checks.
+    throw new Refusal(
+      'not-found',
+      'no-customer-certificate',
+      `The job was certified by a release that issued only the full certificate, which still stands. To verify it again and issue both: closeout replay ${jobId}`,
+    );
   }
   if (!jws)
     throw new Refusal('not-found', 'no-certificate', `The job is ${stateOf(before.job)}, so it has no certificate.`);
@@ -69,10 +88,13 @@ export const evidenceRoutes = [
       operationId: 'getCertificate',
       grants: READ_GRANTS,
       summary: "Read a job's signed certificate; 410 once it is withdrawn",
-      request: { params: jobParams },
+      request: { params: jobParams, query: audienceQuery },
       responses: { 200: jsonReply('A compact JWS.', z.object({ jws: z.string() })) },
     },
-    async (c, deps: EvidenceDeps) => c.json({ jws: await currentCertificate(deps, c.req.valid('param').id) }, 200),
+    async (c, deps: EvidenceDeps) => {
+      const jws = await currentCertificate(deps, c.req.valid('param').id, c.req.valid('query').audience);
+      return c.json({ jws }, 200);
+    },
   ),
 
   defineRoute(

@@ -19,10 +19,11 @@ import { admissionWrites } from '../commands/pause.js';
 import { loadJobCatalog } from '../job-catalog.js';
 import { lookupsOf } from '../lookups.js';
 import { certificateOf } from '../model/certify.js';
+import { customerCertificateOf } from '../model/certify-customer.js';
 import { announcedWrite, changeJob } from '../model/change.js';
 import { countsOf } from '../model/evidence.js';
 import type { Step, TickFacts } from '../model/facts.js';
-import type { Job, SignIn } from '../model/job.js';
+import type { Job, SignIn, Verification } from '../model/job.js';
 import { isExpired, verificationOf } from '../model/stage.js';
 import { needsLedger } from '../model/tick.js';
 import { CONTENDED_WAIT_MS } from '../model/timings.js';
@@ -97,6 +98,20 @@ function resultsOf({ action, results }: NonNullable<Step['ended']>): JsonObject 
   return resources.length > 0 ? { resources } : undefined;
 }
 
+/** Both commit with the job, so they always have the same serial. */
+async function certificateWrites(
+  { signer }: CoordinatorDeps,
+  facts: TickFacts,
+  verification: Verification,
+): Promise<Write[]> {
+  const full = certificateOf(facts, verification);
+  const customer = customerCertificateOf(full, facts.catalog, facts.current);
+  return [
+    certificateWrite(facts.job.id, 'full', await signCertificate(signer, full)),
+    certificateWrite(facts.job.id, 'customer', await signCertificate(signer, customer)),
+  ];
+}
+
 async function writesFor(
   deps: CoordinatorDeps,
   facts: TickFacts,
@@ -107,12 +122,11 @@ async function writesFor(
   const { writes, job } = changeJob(before, next, now, cause);
   const verification = verificationOf(job);
   const issuing = verification && verification.certificate.serial !== verificationOf(before)?.certificate.serial;
-  const jws = issuing && (await signCertificate(deps.signer, certificateOf({ ...facts, job }, verification)));
   return [
     ...writes,
     ...queued.map((task) => taskWrite(task).write),
     ...(admission ? admissionWrites(facts, admission) : []),
-    ...(jws ? [certificateWrite(job.id, jws)] : []),
+    ...(issuing ? await certificateWrites(deps, { ...facts, job }, verification) : []),
   ];
 }
 

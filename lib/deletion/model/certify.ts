@@ -1,6 +1,7 @@
 import type { ChainHead } from '../../core/chain-head.js';
 import { isoTime, optionalIsoTime } from '../../core/clock.js';
 import type { Certificate, CertifiedException, CertifiedSearch } from '../../evidence/certificate.js';
+import { kindOf } from '../../stores/kinds.js';
 import { countsOf, evidenceOf } from './evidence.js';
 import { type Exception, exceptionsOf } from './exceptions.js';
 import type { Facts } from './facts.js';
@@ -41,12 +42,7 @@ function searchesOf(facts: Facts): CertifiedSearch[] {
   const rest = catalog.targets.filter((target) => !inScans.has(target));
   return [
     ...searches,
-    ...rest.map(({ id, place }) =>
-      unsearched(
-        [id],
-        place.replica ? 'it is a replica, and its original was searched' : 'only your function can read it',
-      ),
-    ),
+    ...rest.map(({ id, config }) => unsearched([id], kindOf(config).whyNotSearched ?? 'it cannot be read whole')),
   ];
 }
 

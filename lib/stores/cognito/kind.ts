@@ -158,6 +158,7 @@ export const cognitoKind: Kind<CognitoConfig> = {
     username: `A user's name or sub, usually a link such as {users.cognito_sub}. ${TEMPLATE_HELP}`,
   },
   tokenForms: { userPool: 'name' },
+  plainWords: { data: 'Sign-in accounts', stores: 'Sign-in directories' },
   defaultRate: CHANGES_PER_SECOND,
   reads: { perSecond: READS_PER_SECOND, unit: 'requests' },
   sharesItems: true,

@@ -93,6 +93,8 @@ export const dynamoDbKind: Kind<DynamoDbConfig> = {
     index: 'An index whose keys are what the locator tests.',
     replicas: 'The other Regions of a global table, each of which is erased and verified too.',
   },
+  plainWords: { data: 'Database records', stores: 'Databases' },
+  whyNotSearched: 'it is a replica, and its original was searched',
   defaultRate: 1000,
   // On demand, in US East. A strongly consistent read of 4 KB is one unit.
   reads: { perSecond: 1000, unit: 'read units', dollarsPerMillion: 0.125 },

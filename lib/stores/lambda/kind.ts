@@ -69,6 +69,8 @@ export const lambdaKind: Kind<LambdaConfig> = {
   },
   tokenForms: { function: 'name', verifyFunction: 'name' },
   // Also the size of a page, which a slow API must get through in one call.
+  plainWords: { data: 'Data in other services', stores: 'Other services' },
+  whyNotSearched: "only the issuer's own function can read it",
   defaultRate: 50,
   problems,
   locators: ({ function: eraser, value }) =>

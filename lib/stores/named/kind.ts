@@ -131,6 +131,13 @@ function statements(config: NamedConfig, request: GrantRequest): Statement[] {
   return all.filter(({ actions }) => actions.length > 0);
 }
 
+const PLAIN_WORDS = {
+  secrets: { data: 'Stored credentials', stores: 'Credential stores' },
+  parameters: { data: 'Configuration values', stores: 'Configuration stores' },
+  'log-groups': { data: 'Collections of log entries', stores: 'Log storage' },
+  stack: { data: 'Dedicated infrastructure', stores: 'Lists of infrastructure' },
+} as const;
+
 export function namedKind(kind: NamedKindName): Kind<NamedConfig> {
   const { noun, rate } = FAMILIES[kind];
   const own = kind === 'stack' ? { serviceRoleArn: roleField.optional() } : { prefix: textField.optional() };
@@ -148,6 +155,7 @@ export function namedKind(kind: NamedKindName): Kind<NamedConfig> {
         : { prefix: `What the name of each ${noun} begins with. ${TEMPLATE_HELP}` }),
     },
     tokenForms: { serviceRoleArn: 'role' },
+    plainWords: PLAIN_WORDS[kind],
     defaultRate: rate,
     // About four requests a second.
     reads: { perSecond: 200 },

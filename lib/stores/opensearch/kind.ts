@@ -203,6 +203,7 @@ export const openSearchKind: Kind<OpenSearchConfig> = {
     domain: "The domain's name, for auth: iam when the URL does not show it.",
   },
   tokenForms: { ...SECRET_TOKEN_FORMS, url: 'https://' },
+  plainWords: { data: 'Search entries', stores: 'Search services' },
   defaultRate: 2000,
   problems,
   locators: (config) => (config.field || /[{}]/.test(config.index) ? [locatorOf(config)] : []),

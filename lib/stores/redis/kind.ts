@@ -186,6 +186,7 @@ export const redisKind: Kind<RedisConfig> = {
     serverlessCache: 'For auth: iam, the name of the serverless cache.',
   },
   tokenForms: { ...SECRET_TOKEN_FORMS, url: 'rediss://' },
+  plainWords: { data: 'Cached data', stores: 'Caches' },
   defaultRate: undefined,
   problems,
   locators: (config) => (config.prefix || config.key ? [locatorOf(config)] : []),

@@ -140,6 +140,7 @@ export const s3Kind: Kind<S3Config> = {
     key: `One whole key, instead of prefix. ${KEY_HELP}`,
     replicas: 'The buckets that it replicates to, each of which is erased and verified too.',
   },
+  plainWords: { data: 'Files', stores: 'File storage' },
   defaultRate: undefined,
   // A listing of 1,000 versions costs $0.005 for a thousand requests in us-east-1.
   reads: { dollarsPerMillion: 0.005 },

@@ -133,6 +133,7 @@ export function sqlKind<Name extends string>({
       tls: 'False turns TLS off.',
     },
     tokenForms: { ...SECRET_TOKEN_FORMS, port: 'port' },
+    plainWords: { data: 'Database records', stores: 'Databases' },
     defaultRate: DEFAULT_RATE,
     problems,
     precedes: ({ through }) => (through ? [through] : []),
