@@ -333,6 +333,16 @@ export class Closeout extends Construct implements IConnectable {
     return this.api.grant(grantee, routesOf('writeOff'));
   }
 
+  /** Allows reading balances, statements, entries and the next payouts of every tenant, with raw ids. It moves no money. */
+  grantFinance(grantee: IGrantable): Grant {
+    return this.api.grant(grantee, routesOf('finance'));
+  }
+
+  /** Allows listing the payouts above `approveAbove`, with their tenants' raw ids, and approving or declining them. */
+  grantApprove(grantee: IGrantable): Grant {
+    return this.api.grant(grantee, routesOf('approve'));
+  }
+
   /** Allows all that `TenantGuard` does. A function also gets `guardEnvironment`. */
   grantGuard(grantee: IGrantable): Grant {
     return this.guard.grant(grantee);

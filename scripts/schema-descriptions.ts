@@ -53,9 +53,11 @@ export const DESCRIPTIONS: Descriptions = {
   copies: 'Other Regions or accounts that backups are copied to.',
 
   settlement: 'Leave this out if Closeout is not to keep a ledger.',
-  'settlement.period': '1d to 366d, or a number of h, min or s that divides a day.',
+  'settlement.period': '1mo, 2mo, 3mo, 4mo, 6mo, 12mo, 1d to 366d, or a number of h, min or s that divides a day.',
   'settlement.timeZone': 'UTC or an IANA name, such as Europe/Berlin.',
   'settlement.retention': 'How long the ledger is kept.',
+  'settlement.approveAbove':
+    'Minor units, by ISO 4217 code. A larger payout waits for a person. Other currencies have no limit.',
   'settlement.minimumPayout': 'Minor units, by ISO 4217 code. A smaller balance carries forward.',
   'settlement.provider': 'Your function that makes payouts.',
   'provider.function': 'Its name or ARN.',

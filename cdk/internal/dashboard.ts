@@ -94,7 +94,13 @@ function settlementGraphs({ alarms, catalog }: DashboardProps): GraphWidget[] {
     graph(
       'Money that needs a person',
       'Maximum',
-      own(PAYOUTS_STUCK, ACCOUNTS_SET_ASIDE, settlement.LEDGERS_FAILED, reconciliation.RECONCILIATION_DIFFERENCES),
+      own(
+        PAYOUTS_STUCK,
+        settlement.PAYOUTS_AWAITING_APPROVAL,
+        ACCOUNTS_SET_ASIDE,
+        settlement.LEDGERS_FAILED,
+        reconciliation.RECONCILIATION_DIFFERENCES,
+      ),
     ),
   ];
 }

@@ -88,7 +88,7 @@ export function certificateLines({ certificate, keyId }: CheckedCertificate): Li
 
 /** Nothing in a record is taken on trust here, since a broken chain is shown too. */
 export function chainLines(records: readonly AuditLink[]): Line[] {
-  const about = ['phase', 'resource', 'name', 'holdId', 'allow'];
+  const about = ['phase', 'resource', 'name', 'holdId', 'payoutId', 'allow'];
   return table(
     ['#', 'at', 'action', 'result', 'about', 'actor'],
     records.map((record) => [

@@ -70,6 +70,10 @@ function stepsByReason(id: string, cancellable: boolean): Readonly<Record<StopRe
       ['To see what it owes', 'statements', TENANT],
       ['To forgive that', 'write-off', TENANT, ...APPROVER, '--reason', { variable: 'REASON' }],
     ],
+    approval: [
+      ['To find the payout', 'payouts', '--state', 'awaiting-approval'],
+      ['To approve it', 'payouts', 'approve', { variable: 'PAYOUT' }, '--amount', { variable: 'AMOUNT' }],
+    ],
     payout: [
       ['To find the payout', 'payouts'],
       ['To record its result', 'payouts', 'result', { variable: 'PAYOUT' }, { variable: 'RESULT' }],

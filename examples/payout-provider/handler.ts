@@ -39,9 +39,9 @@ async function ask(request: PayoutRequest): Promise<Answer> {
 
 async function answerOf(response: Response): Promise<Answer> {
   if (!response.ok) throw new Error(`The bank answered ${response.status}.`);
-  const { state, amount } = (await response.json()) as { state?: unknown; amount?: string };
+  const { id, state, amount } = (await response.json()) as { id?: string; state?: unknown; amount?: string };
   // The bank's own amount, and not the request's: after a restore, Closeout compares the two.
-  return { status: STATUS_OF_STATE.get(state) ?? 'unknown', amount };
+  return { status: STATUS_OF_STATE.get(state) ?? 'unknown', amount, reference: id };
 }
 
 /** Whatever it throws leaves the payout unknown, and Closeout asks again. */

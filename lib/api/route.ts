@@ -3,7 +3,18 @@ import { type ApiEnv, problemReplies, type Router } from './http.js';
 
 /** Each is a `grantX` method of the construct. */
 export type GrantName =
-  'submit' | 'read' | 'audit' | 'operate' | 'abandon' | 'hold' | 'reveal' | 'book' | 'payouts' | 'writeOff';
+  | 'submit'
+  | 'read'
+  | 'audit'
+  | 'operate'
+  | 'abandon'
+  | 'hold'
+  | 'reveal'
+  | 'book'
+  | 'payouts'
+  | 'writeOff'
+  | 'finance'
+  | 'approve';
 
 /** `grantAudit` and `grantOperate` allow everything that `grantRead` does. */
 export const READ_GRANTS = ['read', 'audit', 'operate'] as const;
@@ -12,7 +23,7 @@ export interface RouteSpec extends RouteConfig {
   readonly method: 'get' | 'post';
   /** Generated clients name their methods after it, so a change breaks callers. */
   readonly operationId: string;
-  /** A route that changes something, or that returns a tenant's raw id, has exactly one grant. */
+  /** A route that changes something has exactly one grant. One that returns a raw id has none of `READ_GRANTS`. */
   readonly grants: readonly [GrantName, ...GrantName[]];
 }
 

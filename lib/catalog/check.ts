@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { isCurrency } from '../core/currencies.js';
 import { idProblem, type TenantIdFormat } from '../core/tenant-id.js';
 import type { ResourceConfig } from '../stores/kinds.js';
 import { deadlineProblems } from './deadline.js';
@@ -61,14 +62,15 @@ function protectedTenantProblems({ protectedTenants }: Mapping, format: TenantId
   });
 }
 
-function currencyProblems({ minimumPayout }: Mapping): CatalogProblem[] {
-  const currencies = new Set(Intl.supportedValuesOf('currency'));
-  return Object.keys(mappingOrEmpty(minimumPayout))
-    .filter((code) => !currencies.has(code))
-    .map((code) => {
-      const fix = currencies.has(code.toUpperCase()) ? `did you mean ${code.toUpperCase()}?` : 'use one such as USD';
-      return { path: ['settlement', 'minimumPayout', code], message: `is not an ISO 4217 currency code; ${fix}` };
-    });
+function currencyProblems(settlement: Mapping): CatalogProblem[] {
+  return ['minimumPayout', 'approveAbove'].flatMap((key) =>
+    Object.keys(mappingOrEmpty(settlement[key]))
+      .filter((code) => !isCurrency(code))
+      .map((code) => {
+        const fix = isCurrency(code.toUpperCase()) ? `did you mean ${code.toUpperCase()}?` : 'use one such as USD';
+        return { path: ['settlement', key, code], message: `is not an ISO 4217 currency code; ${fix}` };
+      }),
+  );
 }
 
 function listingProblems(written: unknown, added: AddedResources): CatalogProblem[] {

@@ -2,7 +2,7 @@ import { Temporal } from 'temporal-polyfill';
 import { z } from 'zod';
 import type { ExceptionInput } from '../backups/kinds.js';
 import { dateOrTime } from '../core/date-or-time.js';
-import { DAY, parseDuration, YEAR } from '../core/duration.js';
+import { DAY, monthsIn, parseDuration, YEAR } from '../core/duration.js';
 import { SETTLEMENT_BUCKETS } from '../core/settlement-policy.js';
 import { TENANT_ID_FORMATS, type TenantIdFormat } from '../core/tenant-id.js';
 import { durationField, labelField, longDurationField, textField } from '../stores/kind.js';
@@ -51,6 +51,8 @@ export interface SettlementInput {
   readonly retention: string;
   /** Minor units, by currency code. */
   readonly minimumPayout?: Readonly<Record<string, string | number>>;
+  /** Minor units, by currency code. A larger payout waits for a person. Other currencies have no limit. */
+  readonly approveAbove?: Readonly<Record<string, string | number>>;
   readonly provider?: { readonly function: string; readonly keyLifetime: string };
   /** @default 1 */
   readonly shards?: number;
@@ -80,6 +82,7 @@ export type PolicyDocument = CheckedPolicy;
 
 export interface SettlementDocument extends Filled<SettlementInput, 'timeZone' | 'shards'> {
   readonly minimumPayout: Readonly<Record<string, string>>;
+  readonly approveAbove?: Readonly<Record<string, string>>;
 }
 
 /** A valid catalog with its defaults filled in. It is JSON, and checks to itself. */
@@ -134,6 +137,8 @@ export const noTenantDataSchema: z.ZodType<NoTenantDataInput[]> = z.array(
 function isPeriod(text: string): boolean {
   const ms = parseDuration(text);
   if (!ms || text.endsWith('m')) return false;
+  const months = monthsIn(text);
+  if (months) return 12 % months === 0;
   return text.endsWith('d') ? ms <= 366 * DAY : DAY % ms === 0;
 }
 
@@ -151,21 +156,23 @@ function isAmount(value: unknown): boolean {
   return (typeof value === 'string' || Number.isSafeInteger(value)) && /^(0|[1-9]\d{0,37})$/.test(String(value));
 }
 
-const PERIOD_HELP = 'must be from 1d to 366d, or a number of h, min or s that divides a day, such as 6h';
+const PERIOD_HELP =
+  'must be from 1d to 366d, a number of h, min or s that divides a day, such as 6h, or of mo that divides a year, such as 1mo';
 const FUNCTION = /^(arn:[a-z-]+:lambda:[a-z0-9-]+:\d{12}:function:)?[\w-]{1,64}(:[\w$-]{1,128})?$/;
+
+const amountsField = z.record(
+  z.string(),
+  z
+    .custom<string | number>(isAmount, 'must be a whole number of minor units in digits, such as 1000 for 10.00')
+    .transform(String),
+);
 
 export const settlementSchema: z.ZodType<SettlementDocument> = z.strictObject({
   period: z.string().refine(isPeriod, PERIOD_HELP),
   timeZone: z.string().refine(isTimeZone, 'must be UTC or an IANA time zone, such as Europe/Berlin').default('UTC'),
   retention: retentionField,
-  minimumPayout: z
-    .record(
-      z.string(),
-      z
-        .custom<string | number>(isAmount, 'must be a whole number of minor units in digits, such as 1000 for 10.00')
-        .transform(String),
-    )
-    .default({}),
+  minimumPayout: amountsField.default({}),
+  approveAbove: amountsField.optional(),
   provider: z
     .strictObject({
       function: z.string().regex(FUNCTION, 'must be the name or the ARN of a Lambda function'),

@@ -9,7 +9,7 @@ const PROBLEMS_LISTED = 100;
 
 /** YAML would read the tenant id 007 as 7, and round a large amount. */
 function isVerbatim(path: Path): boolean {
-  return path.length === 3 && (path[1] === 'protectedTenants' || path[1] === 'minimumPayout');
+  return path.length === 3 && ['protectedTenants', 'minimumPayout', 'approveAbove'].includes(String(path[1]));
 }
 
 function refuseFile(file: string, message: string): never {

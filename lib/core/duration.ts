@@ -42,6 +42,12 @@ export function parseDuration(text: string): number | undefined {
   return unit === 'y' ? Math.ceil(ms / DAY) * DAY : ms;
 }
 
+/** The number of calendar months in a text such as `3mo`, or undefined if it has another unit. */
+export function monthsIn(text: string): number | undefined {
+  const parts = partsOf(text);
+  return parts?.unit === 'mo' ? parts.count : undefined;
+}
+
 /** Milliseconds in a duration that a schema has already accepted. */
 export function durationMs(text: string): number {
   const ms = parseDuration(text);

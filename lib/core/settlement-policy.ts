@@ -1,11 +1,13 @@
 /** The catalog's `settlement` block, resolved. It lives here because catalog and settlement do not import each other. */
 export interface SettlementPolicy {
-  /** As written: a whole number of s, min or h that divides a day, or of d, which are calendar days in `timeZone`. */
+  /** As written: a whole number of s, min or h that divides a day, or of calendar d or mo in `timeZone`. */
   readonly period: string;
   readonly timeZone: string;
   readonly retentionMs: number;
   /** Minor units as decimal strings, by currency code. */
   readonly minimumPayout: Readonly<Record<string, string>>;
+  /** The same. A larger payout waits for a person. A currency that is not listed has no limit. */
+  readonly approveAbove?: Readonly<Record<string, string>>;
   /** The user's Lambda function. Without one, payouts are announced as events. */
   readonly provider?: {
     readonly function: string;

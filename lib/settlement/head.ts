@@ -5,7 +5,7 @@ import { FIRST_GENERATION } from '../tenants/records.js';
 import type { Period } from './periods.js';
 import { dueAt, ledgerKey } from './records.js';
 
-export type BlockReason = 'debt' | 'payout' | 'set-aside';
+export type BlockReason = 'debt' | 'approval' | 'payout' | 'set-aside';
 
 /**
  * `closing` awaits a final statement or a verdict, and a `BlockReason` is a verdict. Until `expiring`, which is when

@@ -13,6 +13,8 @@ export const LEDGERS_FAILED: Metric = count('LedgersFailed');
 export const SETTLEMENT_LAG: Metric = { name: 'SettlementLag', unit: 'Seconds', dimensions: [] };
 /** A gauge for the whole deployment, emitted by the runs of shard 0. */
 export const PAYOUTS_STUCK: Metric = count('PayoutsStuck');
+/** The same, while the catalog has `approveAbove`. */
+export const PAYOUTS_AWAITING_APPROVAL: Metric = count('PayoutsAwaitingApproval');
 
 export const ENTRIES_BOOKED: Metric = count('EntriesBooked');
 export const STATEMENTS_WRITTEN: Metric = count('StatementsWritten');

@@ -1,6 +1,6 @@
 import { Temporal } from 'temporal-polyfill';
 import { isoTime } from '../core/clock.js';
-import { DAY, HOUR, parseDuration } from '../core/duration.js';
+import { DAY, HOUR, monthsIn, parseDuration } from '../core/duration.js';
 import { Fault } from '../core/errors.js';
 import type { SettlementPolicy } from '../core/settlement-policy.js';
 
@@ -29,10 +29,18 @@ function daysAround(day: Temporal.PlainDate, days: number, timeZone: string): Pe
   return { start: startOf(first, timeZone), end: startOf(first.add({ days }), timeZone) };
 }
 
+/** They count from January, so that `3mo` is a calendar quarter. */
+function monthsAround(day: Temporal.PlainDate, months: number, timeZone: string): Period {
+  const first = day.with({ month: day.month - ((day.month - 1) % months), day: 1 });
+  return { start: startOf(first, timeZone), end: startOf(first.add({ months }), timeZone) };
+}
+
 export function periodOf(instant: number, { period, timeZone }: Calendar): Period {
   const length = parseDuration(period);
   if (!length) throw new Fault('refused', 'The settlement period is not a duration.');
   const day = dayOf(instant, timeZone);
+  const months = monthsIn(period);
+  if (months) return monthsAround(day, months, timeZone);
   if (length >= DAY) return daysAround(day, length / DAY, timeZone);
 
   const today = daysAround(day, 1, timeZone);

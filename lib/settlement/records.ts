@@ -10,7 +10,7 @@ import { bucketOf } from './shards.js';
 // - Whatever changes what is owed or resolves a payout saves `withVerdictReset(head)` in the same transaction.
 // - A statement's `net` is the sum of its account's lines in `lines`. Lines that no statement counts were skipped
 //   while the account was set aside, and a later `restored` line holds their sum.
-// - A `failed` or `returned` payout has exactly one `reversal` line, unless it is marked `afterClosure`.
+// - A `failed`, `returned` or `declined` payout has exactly one `reversal` line, unless it is marked `afterClosure`.
 // - Whatever moves an amount between records keeps its `owedSince`, which decides whether a restore puts it in doubt.
 
 /** What `sealedPayee` opens to. */
@@ -45,6 +45,9 @@ export type Line = Key &
     readonly amount: string;
     readonly effectiveAt: number;
     readonly sealedEntryId?: string;
+    /** On a `restored` line, the parts of it that were reversals and write-offs. */
+    readonly reversed?: string;
+    readonly writtenOff?: string;
     /** On a reversal, the id of the payout that failed or came back. */
     readonly reverses?: string;
     /** When that payout expires, if a closure that was then cancelled has given it a TTL. */
@@ -68,6 +71,9 @@ export type Statement = Key &
     readonly lines: Range;
     readonly carryIn: string;
     readonly net: string;
+    /** The parts of `net` that are earlier payouts owed again, and debts written off. 0.1.0 stored neither. */
+    readonly reversed?: string;
+    readonly writtenOff?: string;
     readonly payout: string;
     readonly carryOut: string;
     readonly payoutId?: string;
@@ -77,6 +83,7 @@ export type Statement = Key &
 
 /** A payout only moves to a later one, unless it is released after a restore. docs/payouts.md says what each means. */
 export const PAYOUT_STATES = [
+  'awaiting-approval',
   'queued',
   'pending',
   'held',
@@ -85,6 +92,7 @@ export const PAYOUT_STATES = [
   'paid',
   'failed',
   'returned',
+  'declined',
 ] as const;
 export type PayoutState = (typeof PAYOUT_STATES)[number];
 
@@ -105,6 +113,12 @@ export type Payout = Key &
     readonly amount: string;
     readonly state: PayoutState;
     readonly createdAt: number;
+    /** It was above `approveAbove` when it was stated, so it is not paid until it has `approvedBy`, an IAM caller. */
+    readonly needsApproval?: true;
+    readonly approvedBy?: string;
+    readonly approvedAt?: number;
+    /** The payment service's own name for it, which may hold the tenant's id. */
+    readonly sealedReference?: string;
     /** Written before each `pay`. All but `lastAt` are as they were at the first. */
     readonly sent?: {
       readonly function: string;

@@ -6,9 +6,16 @@ import { errorFields } from '../core/telemetry.js';
 import { type LeaseOutcome, runUnderLease } from '../lease/run.js';
 import { BRAKE_KEY, isRestored, readBrake } from '../pause/brake.js';
 import type { Table } from '../table/table.js';
-import { ACCOUNTS_SET_ASIDE, LEDGERS_FAILED, PAYOUTS_STUCK, SETTLEMENT_LAG, SETTLEMENT_RUNS } from './metrics.js';
+import {
+  ACCOUNTS_SET_ASIDE,
+  LEDGERS_FAILED,
+  PAYOUTS_AWAITING_APPROVAL,
+  PAYOUTS_STUCK,
+  SETTLEMENT_LAG,
+  SETTLEMENT_RUNS,
+} from './metrics.js';
 import { type DispatchDeps, PayoutDispatcher, type PayoutPorts, timeForPayouts } from './payouts/dispatch.js';
-import { countStuck } from './payouts/list.js';
+import { countAwaitingApproval, countStuck } from './payouts/list.js';
 import { payoutKey } from './records.js';
 import { bucketsOf, leaseName, type Wake, wakeSettlement } from './shards.js';
 import { Sweep } from './sweep.js';
@@ -98,6 +105,9 @@ export async function runSettlement(
   deps.metrics.record(SETTLEMENT_LAG, (await sweep.lagMs(bucketsOf(shard, policy))) / SECOND);
   // safeguard: stuck-metric
   if (shard === 0) deps.metrics.record(PAYOUTS_STUCK, await countStuck(deps));
+  if (shard === 0 && policy.approveAbove) {
+    deps.metrics.record(PAYOUTS_AWAITING_APPROVAL, await countAwaitingApproval(deps.table));
+  }
   // Last, so that a run which cannot measure the above does not pass for healthy.
   deps.metrics.record(SETTLEMENT_RUNS, 1, { Lease: name });
   return outcome.status;

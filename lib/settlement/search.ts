@@ -4,6 +4,7 @@ import type { TenantNames, Vault } from '../core/ports.js';
 import { readRecord } from '../table/records.js';
 import type { Table } from '../table/table.js';
 import { headKey, keyOwner, readHead } from './head.js';
+import { isReversed } from './payouts/states.js';
 import { formatPeriod } from './periods.js';
 import {
   ledgerKey,
@@ -33,9 +34,8 @@ export const CURSOR = /^\d{8}\.\d{15}\.[0-9a-f]{32}$/;
 
 function outcomeOf(payout: Payout | undefined): Pick<StatementView, 'payoutState' | 'reversedAt'> {
   if (!payout) return {};
-  const { state, afterClosure, reportedAt = 0 } = payout;
-  const reversed = (state === 'failed' || state === 'returned') && !afterClosure;
-  return { payoutState: state, ...(reversed && { reversedAt: isoTime(reportedAt) }) };
+  const { state, reportedAt = 0 } = payout;
+  return { payoutState: state, ...(isReversed(payout) && { reversedAt: isoTime(reportedAt) }) };
 }
 
 /** One page of a generation's statements, oldest first. By default it is the tenant's current one. */

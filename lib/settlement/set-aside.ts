@@ -1,9 +1,9 @@
 import { Fault } from '../core/errors.js';
-import { bookingWrites } from './booking.js';
+import { bookingWrites, type Posting } from './booking.js';
 import { type Head, withVerdictReset } from './head.js';
 import { lineRange, type Range } from './records.js';
 import type { LedgerSession } from './session.js';
-import type { Sum } from './totals.js';
+import type { Sum, Total } from './totals.js';
 import { dropCheckpoint, sumWindows, type Window } from './windows.js';
 
 /** With more unreadable accounts than this, the whole ledger fails. The limit also keeps the head small. */
@@ -30,6 +30,16 @@ async function backlogOf(session: LedgerSession, accountKey: string, from: strin
   return net ?? (carry && { ...carry, amount: 0n });
 }
 
+function postingOf({
+  account,
+  amount,
+  owedSince,
+  reversed,
+  writtenOff,
+}: Total): Omit<Posting, 'kind' | 'lineId' | 'effectiveAt'> {
+  return { ...account, amount: String(amount), owedSince, reversed: String(reversed), writtenOff: String(writtenOff) };
+}
+
 /** Books the backlog of each account that can be read again, as one late line. */
 export async function restoreReadableAccounts(session: LedgerSession): Promise<void> {
   const { ref, deps } = session;
@@ -44,9 +54,7 @@ export async function restoreReadableAccounts(session: LedgerSession): Promise<v
     }
     const { [accountKey]: _restored, ...others } = session.head.setAside;
     const line = { kind: 'restored', lineId: deps.random.id(), effectiveAt: session.head.settledThrough } as const;
-    const postings = backlog
-      ? [{ ...line, ...backlog.account, amount: String(backlog.amount), owedSince: backlog.owedSince }]
-      : [];
+    const postings = backlog ? [{ ...line, ...postingOf(backlog) }] : [];
     await session.commit(withVerdictReset({ ...session.head, setAside: others, summing: undefined }), [
       ...bookingWrites(session.head, postings, deps.policy),
       ...dropCheckpoint(session.head),

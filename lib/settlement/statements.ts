@@ -1,9 +1,10 @@
 import { inBatches } from '../core/batches.js';
 import { ABSENT, type Write } from '../table/table.js';
+import { figuresOf } from './figures.js';
 import type { Head } from './head.js';
 import { STATEMENTS_WRITTEN } from './metrics.js';
 import { mayHaveBeenPaid } from './payouts/restore.js';
-import { savePayout } from './payouts/states.js';
+import { savePayout, saveToPay } from './payouts/states.js';
 import type { Period } from './periods.js';
 import {
   type Account,
@@ -37,11 +38,6 @@ type Pass = SealedLines & { readonly withholding: boolean | undefined };
 /** A statement, a balance and a payout for each, and room for the last write and the checkpoint. */
 const ACCOUNTS_PER_COMMIT = Math.floor((WRITES_PER_COMMIT - 2) / 3);
 
-/** All of a balance is paid, or none of it. */
-function payoutOf(balance: bigint, minimum: bigint): bigint {
-  return balance > 0n && balance >= minimum ? balance : 0n;
-}
-
 function statementWrites(
   session: LedgerSession,
   { period, lines, jobId, withholding }: Pass,
@@ -52,10 +48,8 @@ function statementWrites(
   const { ref, head, deps } = session;
   const [carryIn, net] = [carried?.amount ?? 0n, booked?.amount ?? 0n];
   const owedSince = Math.min(...[carried, booked].flatMap((total) => total?.owedSince ?? []));
-  const minimum = jobId ? 0n : BigInt(deps.policy.minimumPayout[account.currency] ?? 0);
-  const due = payoutOf(carryIn + net, minimum);
-  const payout = withholding ? 0n : due;
-  const carryOut = carryIn + net - payout;
+  const closing = { currency: account.currency, balance: carryIn + net, isFinal: jobId !== undefined, withholding };
+  const { payable, payout, carryOut, needsApproval } = figuresOf(deps.policy, closing);
 
   const key = statementKey(ref, head.round, period.end, account.accountKey);
   const payoutId = payout > 0n ? payoutIdOf(key) : undefined;
@@ -68,6 +62,8 @@ function statementWrites(
     lines,
     carryIn: String(carryIn),
     net: String(net),
+    reversed: String(booked?.reversed ?? 0n),
+    writtenOff: String(booked?.writtenOff ?? 0n),
     payout: String(payout),
     carryOut: String(carryOut),
     payoutId,
@@ -80,13 +76,11 @@ function statementWrites(
     const balance: Balance = { ...stored, ...account, format: 1, amount: String(carryOut), owedSince };
     writes.push(carryOut === 0n ? { delete: stored } : { put: balance });
   }
-  if (!payoutId) return { writes, payouts: [], withheld: due > 0n };
+  if (!payoutId) return { writes, payouts: [], withheld: payable > 0n };
 
   const now = deps.clock.now();
-  const usual = deps.policy.provider ? 'queued' : 'pending';
   const restated = mayHaveBeenPaid({ owedSince }, deps.restoredAt) || undefined;
-  const state = restated ? 'unknown' : jobId && head.holdsPayouts ? 'held' : usual;
-  const intent: Payout = {
+  const intent: Omit<Payout, 'state'> = {
     ...payoutKey(payoutId),
     ...account,
     format: 1,
@@ -96,12 +90,15 @@ function statementWrites(
     generation: head.generation,
     statement: key.sk,
     amount: String(payout),
-    state,
+    needsApproval: needsApproval || undefined,
     createdAt: now,
     owedSince,
     restated,
   };
-  return { writes: [...writes, savePayout(intent, state === 'held' ? undefined : now).write], payouts: [intent] };
+  const { write, record } = restated
+    ? savePayout({ ...intent, state: 'unknown' }, now)
+    : saveToPay(intent, deps.policy, now, jobId !== undefined && head.holdsPayouts);
+  return { writes: [...writes, write], payouts: [record] };
 }
 
 type Accounts = Window['accounts'];

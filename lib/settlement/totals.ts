@@ -8,19 +8,26 @@ export type Total = {
   readonly owedSince: number;
   /** The part of `amount` that belongs to periods after the one being stated. */
   readonly later: bigint;
+  /** The parts that are reversals, and write-offs. */
+  readonly reversed: bigint;
+  readonly writtenOff: bigint;
 };
 
 /** One unreadable record makes its account's whole sum unreadable. */
 export type Sum = Total | 'unreadable';
 
+const isAmount = (value: unknown): value is string => typeof value === 'string' && /^-?\d+$/.test(value);
+
 /** The amount in a line or a balance. */
 export function readAmount(item: Item, accountKey: string): Sum {
-  const { format, amount, currency, sealedPayee } = item;
+  const { format, kind, amount, currency, sealedPayee } = item;
   if (format !== 1 || item.accountKey !== accountKey) return 'unreadable';
   if (typeof currency !== 'string' || typeof sealedPayee !== 'string') return 'unreadable';
-  if (typeof amount !== 'string' || !/^-?\d+$/.test(amount)) return 'unreadable';
+  const { reversed = kind === 'reversal' ? amount : '0', writtenOff = kind === 'write-off' ? amount : '0' } = item;
+  if (!isAmount(amount) || !isAmount(reversed) || !isAmount(writtenOff)) return 'unreadable';
   const owedSince = typeof item.owedSince === 'number' ? item.owedSince : 0;
-  return { account: { accountKey, currency, sealedPayee }, amount: BigInt(amount), owedSince, later: 0n };
+  const parts = { later: 0n, reversed: BigInt(reversed), writtenOff: BigInt(writtenOff) };
+  return { account: { accountKey, currency, sealedPayee }, amount: BigInt(amount), owedSince, ...parts };
 }
 
 export function add(sum: Sum | undefined, more: Sum): Sum {
@@ -31,7 +38,27 @@ export function add(sum: Sum | undefined, more: Sum): Sum {
     amount: sum.amount + more.amount,
     owedSince: Math.min(sum.owedSince, more.owedSince),
     later: sum.later + more.later,
+    reversed: sum.reversed + more.reversed,
+    writtenOff: sum.writtenOff + more.writtenOff,
   };
+}
+
+type Part = 'amount' | 'later' | 'reversed' | 'writtenOff';
+
+/** A sum as JSON. */
+export type StoredSum = 'unreadable' | (Omit<Total, Part> & Readonly<Record<Part, string>>);
+
+function mapParts<From, To>(parts: Readonly<Record<Part, From>>, map: (part: From) => To): Record<Part, To> {
+  const { amount, later, reversed, writtenOff } = parts;
+  return { amount: map(amount), later: map(later), reversed: map(reversed), writtenOff: map(writtenOff) };
+}
+
+export function storeSum(sum: Sum): StoredSum {
+  return sum === 'unreadable' ? sum : { ...sum, ...mapParts(sum, String) };
+}
+
+export function loadSum(sum: StoredSum): Sum {
+  return sum === 'unreadable' ? sum : { ...sum, ...mapParts(sum, BigInt) };
 }
 
 /** Debts and credits by currency. One account never offsets another. */

@@ -1,17 +1,9 @@
 import { readRecord } from '../table/records.js';
 import type { Item, Key, Write } from '../table/table.js';
 import type { Head } from './head.js';
-import {
-  type Account,
-  accountKeyOfLine,
-  BALANCES,
-  balanceKey,
-  ledgerKey,
-  ledgerPartition,
-  type Range,
-} from './records.js';
+import { accountKeyOfLine, BALANCES, balanceKey, ledgerKey, ledgerPartition, type Range } from './records.js';
 import { HandoffRequested, type LedgerSession } from './session.js';
-import { add, readAmount, type Sum } from './totals.js';
+import { add, loadSum, readAmount, type StoredSum, type Sum, storeSum } from './totals.js';
 
 /** This many sums fit in one item, even with the longest account names. */
 const ACCOUNTS_PER_WINDOW = 128;
@@ -41,8 +33,6 @@ export interface Window {
   readonly isLast: boolean;
 }
 
-type StoredSum = 'unreadable' | { account: Account; amount: string; owedSince: number; later: string };
-
 /** A window that is partly summed. It counts only while the head's `summing` names its scan. */
 type Checkpoint = Key &
   Bounds & {
@@ -63,10 +53,7 @@ export function dropCheckpoint(head: Head): Write[] {
 }
 
 async function handOff(session: LedgerSession, scan: LineScan, progress: Progress): Promise<never> {
-  const sums = [...progress.sums].map(([accountKey, sum]): [string, StoredSum] => [
-    accountKey,
-    sum === 'unreadable' ? sum : { ...sum, amount: String(sum.amount), later: String(sum.later) },
-  ]);
+  const sums = [...progress.sums].map(([accountKey, sum]) => [accountKey, storeSum(sum)] as const);
   const checkpoint: Checkpoint = { ...checkpointKey(session.head), format: 1, ...progress, sums };
   await session.commit({ ...session.head, ...scan.decided, summing: nameOf(scan) }, [{ put: checkpoint }]);
   throw new HandoffRequested();
@@ -75,10 +62,7 @@ async function handOff(session: LedgerSession, scan: LineScan, progress: Progres
 async function resume(session: LedgerSession, scan: LineScan): Promise<Progress> {
   const [item] = session.head.summing === nameOf(scan) ? await session.getMany([checkpointKey(session.head)]) : [];
   const saved = readRecord<Checkpoint>(item, 1);
-  const sums = (saved?.sums ?? []).map(([accountKey, sum]): [string, Sum] => [
-    accountKey,
-    sum === 'unreadable' ? sum : { ...sum, amount: BigInt(sum.amount), later: BigInt(sum.later) },
-  ]);
+  const sums = (saved?.sums ?? []).map(([accountKey, sum]) => [accountKey, loadSum(sum)] as const);
   const { after, through } = saved ?? scan;
   return { after, through, cursor: saved?.cursor, sums: new Map(sums) };
 }

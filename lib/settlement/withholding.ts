@@ -1,5 +1,6 @@
 import type { Item } from '../table/table.js';
 import { openPeriodOf } from './booking.js';
+import { couldLeaveDebt } from './figures.js';
 import { bookingPeriod } from './periods.js';
 import { END_OF_TIME, lineRange, type Range } from './records.js';
 import type { LedgerSession } from './session.js';
@@ -23,7 +24,7 @@ export async function mustWithhold(session: LedgerSession, lines: Range): Promis
   const scan = { purpose: `debts ${statedThrough}`, lines: unstated, after: '', everyBalance: true, read };
   for await (const { accounts } of sumWindows(session, scan)) {
     const sums = accounts.flatMap(({ carry, net }) => (net ? add(carry, net) : (carry ?? [])));
-    if (sums.some((sum) => sum === 'unreadable' || sum.amount < 0n || sum.later < 0n)) return true;
+    if (sums.some((sum) => sum === 'unreadable' || couldLeaveDebt(sum))) return true;
   }
   return false;
 }

@@ -18,7 +18,7 @@ export type TenantRecord = Key & {
   /** The last job that had users to enable when it opened the tenant. The next job waits until it has. */
   readonly enablingJobId?: string;
   readonly holds: readonly Hold[];
-  /** Holds, releases and reopenings, whether or not a job exists. */
+  /** Holds, releases, reopenings and decisions on payouts, whether or not a job exists. */
   readonly audit?: ChainHead;
 };
 

@@ -170,6 +170,14 @@ export const FAULTS = {
       for (const later of [1, 5]) await world.settle(day(later));
     },
   ],
+  'a payout above approveAbove': [
+    ['PayoutsAwaitingApproval'],
+    async (stage) => {
+      const world = await stage.owing();
+      world.policy.approveAbove = { USD: '0' };
+      await world.settle();
+    },
+  ],
   'a payout that fails': [
     ['PayoutsReversed'],
     async (stage) => {

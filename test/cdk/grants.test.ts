@@ -31,6 +31,8 @@ describe('routes', () => {
     ['POST /v1/deletions/{id}/abandon', 'abandon'],
     ['POST /v1/deletions/{id}/reveal', 'reveal'],
     ['GET /v1/payouts', 'payouts'],
+    ['POST /v1/payouts/{id}/approve', 'approve'],
+    ['POST /v1/payouts/{id}/decline', 'approve'],
     ['POST /v1/tenants/write-off', 'writeOff'],
   ])('%s belongs to %s alone', (route, grant) => {
     expect(ROUTE_GRANTS[route]).toEqual([grant]);

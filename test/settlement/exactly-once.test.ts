@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { HOUR } from '../../lib/core/duration.js';
 import { Fault, Refusal } from '../../lib/core/errors.js';
-import { payeeOpener } from '../../lib/settlement/payouts/payees.js';
+import { ledgerCiphers, payeeOf } from '../../lib/settlement/payouts/payees.js';
 import { refOfLedger } from '../../lib/settlement/records.js';
 import { writeOff } from '../../lib/settlement/write-off.js';
 import { seededRandom } from '../support/runtime.js';
@@ -142,7 +142,7 @@ test('P2: every entry is settled exactly once and paid at most once, whatever ra
       world
         .stored('LINE#')
         .filter(({ kind }) => kind === 'write-off')
-        .map(async (line) => ({ ...line, ...(await payeeOpener(world.deps)({ ...line, ref: refOfLedger(line) })) })),
+        .map(async (line) => ({ ...line, ...payeeOf(await ledgerCiphers(world.deps)(refOfLedger(line)), line) })),
     );
     const transfers = world.bank.transfers.map(({ payoutId }) => payoutId);
     expect(new Set(transfers).size).toBe(transfers.length);

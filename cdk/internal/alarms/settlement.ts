@@ -3,6 +3,7 @@ import type { SettlementPolicy } from '../../../lib/core/settlement-policy.js';
 import {
   ACCOUNTS_SET_ASIDE,
   LEDGERS_FAILED,
+  PAYOUTS_AWAITING_APPROVAL,
   PAYOUTS_CONTRADICTED,
   PAYOUTS_RETURNED_AFTER_CLOSURE,
   PAYOUTS_REVERSED,
@@ -30,6 +31,11 @@ function addPayoutAlarms(alarms: Alarms): void {
     'The provider disagrees with a result that was reported, so the next statement may pay the wrong amount.',
   );
   alarms.ticket('PayoutsStuck', whenAny(alarms.emitted(PAYOUTS_STUCK)), 'A payout has had no result for too long.');
+  alarms.ticket(
+    'PayoutsAwaitingApproval',
+    whenAny(alarms.emitted(PAYOUTS_AWAITING_APPROVAL)),
+    'A payout is above approveAbove, and waits for a person.',
+  );
   alarms.ticket(
     'PayoutsReversed',
     whenAny(alarms.emitted(PAYOUTS_REVERSED)),

@@ -1,7 +1,7 @@
 import { z } from '@hono/zod-openapi';
+import { isCurrency } from '../../core/currencies.js';
 import { inParallel } from '../../core/in-parallel.js';
 import { idProblem } from '../../core/tenant-id.js';
-import { isCurrency } from '../../settlement/currencies.js';
 import { KMS_CONCURRENCY, MAX_ENTRIES } from '../../settlement/entries.js';
 import { ingest } from '../../settlement/ingest.js';
 import { PAYOUT_STATES } from '../../settlement/records.js';

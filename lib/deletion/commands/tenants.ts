@@ -110,7 +110,7 @@ async function announce(deps: RequestDeps, tenantId: string): Promise<TenantView
 }
 
 /** Writes the tenant's job too. That puts the change in its audit trail, and fails any decision made without it. */
-async function editTenant(
+export async function editTenant(
   deps: RequestDeps,
   ref: TenantRef,
   cause: Cause,

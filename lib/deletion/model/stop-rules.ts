@@ -53,6 +53,7 @@ export const STOP_RULES: { readonly [R in StopReason]: R extends Obstacle['reaso
   paused: { ...WAITING, expected: true, remediation: 'Cancel any job that is wrong, then lift the pause.' },
   'sign-in': { ...WAITING, expected: true, remediation: "Fix what that job's status names. It keeps trying." },
   debt: { ...WAITING, remediation: 'Record the repayment, or write the debt off.' },
+  approval: { ...WAITING, expected: true, remediation: 'Approve the payout, or correct the ledger and decline it.' },
   payout: { ...WAITING, expected: true, remediation: 'Find the payout and record its result.' },
   'set-aside': { ...WAITING, remediation: "Find the cause in the settlement function's log." },
   'settlement-off': { ...WAITING, remediation: 'Deploy a catalog with a settlement block.' },

@@ -15,6 +15,7 @@ const MAX_OBSTACLE_BYTES = 100_000;
 
 const LEDGER_BLOCKS: Record<LedgerBlock, string> = {
   debt: 'The tenant owes money.',
+  approval: 'A payout to the tenant is above approveAbove, and awaits approval.',
   payout: 'A payout to the tenant has no result yet.',
   'set-aside': "Settlement could not process the tenant's ledger.",
   'settlement-off': 'The tenant has a ledger, but settlement is off.',

@@ -12,7 +12,7 @@ import { type Item, type Key, type Position, queryAll, type Write } from '../../
 import { PAYOUTS_CONTRADICTED, PAYOUTS_RETURNED_AFTER_CLOSURE } from '../metrics.js';
 import { dueBy, type Payout, payoutsIn } from '../records.js';
 import type { LedgerSessionDeps } from '../session.js';
-import { payeeOpener } from './payees.js';
+import { type LedgerCiphers, ledgerCiphers, payeeOf } from './payees.js';
 import { CALL_TIMEOUT_MS, callProvider, type PayoutRequest } from './provider.js';
 import { afterRestore, isInDoubt } from './restore.js';
 import { PROVIDER, recordReport } from './results.js';
@@ -57,14 +57,14 @@ export class PayoutDispatcher {
   /** Closing ledgers that have had a result, and await a new verdict. */
   readonly closing: Set<TenantRef> = new Set();
   private readonly deps: DispatchDeps;
-  private readonly payeeOf: ReturnType<typeof payeeOpener>;
+  private readonly cipherOf: LedgerCiphers;
   private readonly stopAt: number;
   /** Results of one ledger all save its head, so they are recorded one at a time. */
   private readonly queueTails = new Map<TenantRef, Promise<unknown>>();
 
   constructor(deps: DispatchDeps) {
     this.deps = deps;
-    this.payeeOf = payeeOpener(deps);
+    this.cipherOf = ledgerCiphers(deps);
     this.stopAt = deps.clock.monotonic() + Math.min(WINDOW_MS, timeForPayouts(deps));
   }
 
@@ -101,11 +101,11 @@ export class PayoutDispatcher {
     }
   }
 
-  /** Stores the doubt of payouts that were a person's to pay. They are not due, so nothing else would reach them. */
+  /** Stores the doubt of payouts that waited for a person. They are not due, so nothing else would reach them. */
   async markRestored(): Promise<void> {
     const { table, clock, leader, restoredAt } = this.deps;
     if (restoredAt === undefined) return;
-    for (const state of ['pending', 'held'] as const) {
+    for (const state of ['awaiting-approval', 'pending', 'held'] as const) {
       for await (const item of queryAll(table, payoutsIn(state, restoredAt + IN_FLIGHT_MS), leader.signal)) {
         if (this.mustStop()) return;
         const payout = readRecord<Payout>(item, 1);
@@ -166,7 +166,8 @@ export class PayoutDispatcher {
   private async payOrLookUp(provider: Provider, payout: Payout): Promise<void> {
     const { clock, random, leader, log } = this.deps;
     const { payoutId, currency, amount } = payout;
-    const payment = { payoutId, ...(await this.payeeOf(payout)), currency, amount };
+    const cipher = await this.cipherOf(payout.ref);
+    const payment = { payoutId, ...payeeOf(cipher, payout), currency, amount };
     const now = clock.now();
     const sending = !isInDoubt(payout, this.deps.restoredAt) && maySend(payout, provider, now);
     const attempts = (payout.attempts ?? 0) + 1;
@@ -181,16 +182,17 @@ export class PayoutDispatcher {
     const answer = await callProvider(this.deps.openProvider(provider.function), request, clock, leader.signal);
     // The id of a statement that was written again may have been paid with other entries in it.
     const status = payout.restated && answer.amount !== amount ? 'unknown' : answer.status;
+    const sealedReference = answer.reference ? cipher.seal(answer.reference) : undefined;
     this.progressed = true;
     // "Not found" may only mean forgotten, or not yet visible.
     if (status === 'unknown' || status === 'not-found') log.warn('payout.unresolved', { payoutId, status });
-    else await this.enqueue(payout.ref, () => this.record(payout, status));
+    else await this.enqueue(payout.ref, () => this.record(payout, status, sealedReference));
   }
 
-  private async record({ payoutId, ref }: Payout, status: ReportedStatus): Promise<void> {
+  private async record({ payoutId, ref }: Payout, status: ReportedStatus, sealedReference?: string): Promise<void> {
     const { policy, log, metrics } = this.deps;
     try {
-      const { closing } = await recordReport(this.deps, policy, { payoutId, status, by: PROVIDER });
+      const { closing } = await recordReport(this.deps, policy, { payoutId, status, by: PROVIDER, sealedReference });
       if (closing) this.closing.add(ref);
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;

@@ -14,7 +14,7 @@ import {
   payoutKey,
   payoutsIn,
 } from '../records.js';
-import { payeeOpener } from './payees.js';
+import { ledgerCiphers, payeeOf, providerReferenceOf } from './payees.js';
 import { afterRestore, isInDoubt, type RestoreDeps, readRestoredAt } from './restore.js';
 import { isStuck, STUCK_AFTER_MS } from './states.js';
 
@@ -25,12 +25,22 @@ interface ListDeps extends RestoreDeps {
 export type PayoutView = Payee &
   Pick<
     Payout,
-    'payoutId' | 'state' | 'generation' | 'currency' | 'amount' | 'reportedBy' | 'releasedBy' | 'afterClosure'
+    | 'payoutId'
+    | 'state'
+    | 'generation'
+    | 'currency'
+    | 'amount'
+    | 'reportedBy'
+    | 'approvedBy'
+    | 'releasedBy'
+    | 'afterClosure'
   > & {
     readonly createdAt: string;
     readonly stuck: boolean;
     readonly afterRestore?: true;
     readonly reportedAt?: string;
+    readonly approvedAt?: string;
+    readonly providerReference?: string;
   };
 
 export interface PayoutFilter {
@@ -48,13 +58,14 @@ async function viewOf(
   deps: ListDeps,
   payout: Payout,
   restoredAt: number | undefined,
-  payeeOf = payeeOpener(deps),
+  cipherOf = ledgerCiphers(deps),
 ): Promise<PayoutView> {
   const { payoutId, state, generation, currency, amount, createdAt, reportedBy, reportedAt, afterClosure } = payout;
+  const cipher = await cipherOf(payout.ref);
   return {
     payoutId,
     state,
-    ...(await payeeOf(payout)),
+    ...payeeOf(cipher, payout),
     generation,
     currency,
     amount,
@@ -65,6 +76,9 @@ async function viewOf(
     afterClosure,
     afterRestore: isInDoubt(payout, restoredAt) || undefined,
     releasedBy: payout.releasedBy,
+    approvedBy: payout.approvedBy,
+    approvedAt: payout.approvedAt === undefined ? undefined : isoTime(payout.approvedAt),
+    providerReference: providerReferenceOf(cipher, payout),
   };
 }
 
@@ -109,11 +123,16 @@ export async function listPayouts(
     .flatMap((item) => readRecord<Payout>(item, 1) ?? [])
     .map((payout) => afterRestore(payout, restoredAt))
     .filter(({ state }) => state === (filter.state ?? state));
-  const payeeOf = payeeOpener(deps);
+  const cipherOf = ledgerCiphers(deps);
   return {
-    payouts: await inParallel(current, KMS_CONCURRENCY, (each) => viewOf(deps, each, restoredAt, payeeOf)),
+    payouts: await inParallel(current, KMS_CONCURRENCY, (each) => viewOf(deps, each, restoredAt, cipherOf)),
     next,
   };
+}
+
+/** Counts up to a page. */
+export async function countAwaitingApproval(table: Table): Promise<number> {
+  return (await table.query({ ...payoutsIn('awaiting-approval'), limit: PAGE })).items.length;
 }
 
 /** Counts up to a page in each state. It goes by age alone, so it also finds a payout that runs keep failing on. */

@@ -1,23 +1,33 @@
 import { Fault } from '../../core/errors.js';
 import type { Cipher, TenantRef, Vault } from '../../core/ports.js';
 import type { Table } from '../../table/table.js';
-import { headKey, keyOwner, readHead } from '../head.js';
+import { type Head, headKey, keyOwner, readHead } from '../head.js';
 import type { Payee, Payout } from '../records.js';
 
-/** Decrypts the payees of payouts, with one KMS call for each ledger. */
-export function payeeOpener(deps: {
-  readonly table: Table;
-  readonly vault: Vault;
-}): (payout: Payout) => Promise<Payee> {
+type Deps = { readonly table: Table; readonly vault: Vault };
+
+export type LedgerCiphers = (ref: TenantRef) => Promise<Cipher>;
+
+export function openLedgerKey(vault: Vault, { ref, wrappedKey }: Head): Promise<Cipher> {
+  if (!wrappedKey) throw new Fault('refused', 'A ledger has records, but no key.');
+  return vault.openKey(keyOwner(ref), wrappedKey);
+}
+
+/** Opens each ledger's key once. */
+export function ledgerCiphers({ table, vault }: Deps): LedgerCiphers {
   const ciphers = new Map<TenantRef, Promise<Cipher>>();
-  const cipherOf = async (ref: TenantRef): Promise<Cipher> => {
-    const { wrappedKey } = readHead(ref, await deps.table.get(headKey(ref)));
-    if (!wrappedKey) throw new Fault('refused', "A payout's ledger has no key.");
-    return deps.vault.openKey(keyOwner(ref), wrappedKey);
-  };
-  return async ({ ref, sealedPayee }) => {
-    const cipher = ciphers.get(ref) ?? cipherOf(ref);
+  return (ref) => {
+    const cipher =
+      ciphers.get(ref) ?? table.get(headKey(ref)).then((item) => openLedgerKey(vault, readHead(ref, item)));
     ciphers.set(ref, cipher);
-    return (await cipher).open(sealedPayee) as Payee;
+    return cipher;
   };
+}
+
+export function payeeOf(cipher: Cipher, { sealedPayee }: { readonly sealedPayee: string }): Payee {
+  return cipher.open(sealedPayee) as Payee;
+}
+
+export function providerReferenceOf(cipher: Cipher, { sealedReference }: Payout): string | undefined {
+  return sealedReference && (cipher.open(sealedReference) as string);
 }

@@ -25,7 +25,11 @@ export type PayoutResponse = {
   readonly status: (typeof STATUSES)[number];
   /** The amount of the payment that a `lookup` found. It lets a payout that was stated again after a restore be resolved. */
   readonly amount?: string;
+  /** The payment service's own id for the payment, which statements show. Up to 256 characters. */
+  readonly reference?: string;
 };
+
+export const MAX_REFERENCE_LENGTH = 256;
 
 export const CALL_TIMEOUT_MS: number = 20 * SECOND;
 
@@ -47,6 +51,9 @@ export async function callProvider(
   const answer = reply as Partial<Record<keyof PayoutResponse, unknown>> | null | undefined;
   const status = STATUSES.find((each) => each === answer?.status);
   const amount = typeof answer?.amount === 'string' ? answer.amount : undefined;
-  if (status && answer?.payoutId === request.payoutId) return { payoutId: request.payoutId, status, amount };
+  // A reference that cannot be kept must not cost the result.
+  const given = Number.isSafeInteger(answer?.reference) ? String(answer?.reference) : answer?.reference;
+  const reference = typeof given === 'string' && given.length <= MAX_REFERENCE_LENGTH ? given : undefined;
+  if (status && answer?.payoutId === request.payoutId) return { payoutId: request.payoutId, status, amount, reference };
   throw new Fault('refused', `The provider must answer with the payoutId and a status: ${STATUSES.join(', ')}.`);
 }

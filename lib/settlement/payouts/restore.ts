@@ -8,7 +8,7 @@ import { optimistically } from '../../table/optimistic.js';
 import type { Table } from '../../table/table.js';
 import type { Dated, Payout } from '../records.js';
 import { readPayout } from './results.js';
-import { IN_FLIGHT_MS, isOpen, savePayout } from './states.js';
+import { IN_FLIGHT_MS, isOpen, saveToPay } from './states.js';
 
 export interface RestoreDeps {
   readonly table: Table;
@@ -65,8 +65,7 @@ export async function releasePayout(
     const now = deps.clock.now();
     checkReleasable(payout, restoredAt, now);
     const unsent = { sent: undefined, attempts: undefined, restated: undefined };
-    const state = policy.provider ? 'queued' : 'pending';
-    const { write, record } = savePayout({ ...payout, ...unsent, state, owedSince: now, releasedBy }, now);
+    const { write, record } = saveToPay({ ...payout, ...unsent, owedSince: now, releasedBy }, policy, now);
     return { writes: [write], result: record };
   });
   deps.log.info('payout.released', { payoutId, ref: released.ref });

@@ -3,7 +3,7 @@ import { HOUR } from '../../core/duration.js';
 import { Refusal } from '../../core/errors.js';
 import type { Runtime } from '../../core/runtime.js';
 import { type Attempt, optimistically } from '../../table/optimistic.js';
-import { readRecord } from '../../table/records.js';
+import { readRecord, replace } from '../../table/records.js';
 import type { Table } from '../../table/table.js';
 import { bookingWrites, type Posting } from '../booking.js';
 import { type Head, headKey, readHead, saveHead, takesEntries, withVerdictReset } from '../head.js';
@@ -11,15 +11,18 @@ import { PAYOUTS_REVERSED } from '../metrics.js';
 import type { Calendar } from '../periods.js';
 import { expiryOf } from '../reconciliation/expiry.js';
 import { type Payout, payoutKey } from '../records.js';
-import { classifyResult, IN_FLIGHT_MS, isOpen, type ReportedStatus, savePayout } from './states.js';
+import { classifyResult, IN_FLIGHT_MS, isOpen, isReversed, type ReportedStatus, savePayout } from './states.js';
 
 export const PROVIDER = 'provider';
 
 export interface PayoutReport {
   readonly payoutId: string;
-  readonly status: ReportedStatus;
+  readonly status: ReportedStatus | 'declined';
   /** An IAM caller, or `PROVIDER`. */
   readonly by: string;
+  readonly sealedReference?: string;
+  /** The history that a restore lost may have approved the payout, and paid it. */
+  readonly inDoubt?: boolean;
 }
 
 export interface RecordedResult {
@@ -56,16 +59,31 @@ function reversalOf(payout: Payout, now: number): Posting {
   return { kind: 'reversal', lineId: payoutId, ...reversed, effectiveAt: now, ...account, amount, owedSince };
 }
 
-function resultWrites(
+/** A report that repeats the state can still bring the provider's reference, and a person's can correct it. */
+function referenceWrites(head: Head, payout: Payout, { sealedReference, by }: PayoutReport): Attempt<RecordedResult> {
+  const closing = head.state === 'closing';
+  const known = payout.sealedReference && (by === PROVIDER || payout.sealedReference === sealedReference);
+  if (!sealedReference || known) return { writes: [], result: { payout, closing } };
+  const { write, record } = replace({ ...payout, sealedReference });
+  // Saving the head keeps this from undoing a TTL that is being set.
+  return { writes: [write, saveHead(head).write], result: { payout: record, closing } };
+}
+
+export function resultWrites(
   head: Head,
-  payout: Payout,
+  stored: Payout,
   report: PayoutReport,
   calendar: Calendar,
   now: number,
 ): Attempt<RecordedResult> {
   const { status, by } = report;
-  const kind = classifyResult(payout, status);
-  if (kind === 'duplicate') return { writes: [], result: { payout, closing: head.state === 'closing' } };
+  if (stored.state === 'awaiting-approval' && status !== 'declined' && !report.inDoubt) {
+    const message = 'The payout awaits approval, so it must not be paid yet. Have it approved or declined.';
+    throw new Refusal('conflict', 'awaiting-approval', message);
+  }
+  const kind = classifyResult(stored, status);
+  if (kind === 'duplicate') return referenceWrites(head, stored, report);
+  const payout = { ...stored, sealedReference: report.sealedReference ?? stored.sealedReference };
   if (kind === 'contradiction') {
     const hint = payout.state === 'paid' ? ' If the money has come back, report `returned`.' : '';
     throw new Refusal('conflict', 'result-conflict', `The payout is recorded as ${payout.state}.${hint}`);
@@ -91,7 +109,7 @@ function resultWrites(
     ...withVerdictReset(head),
     unresolvedPayouts: head.unresolvedPayouts - (isOpen(payout) ? 1 : 0),
     // A closing ledger states a reversal at once, so it would pay and fail without end. Only a person lifts the hold.
-    ...(reversed && closing && { holdsPayouts: payout.state !== 'held' }),
+    ...(reversed && closing && status !== 'declined' && { holdsPayouts: payout.state !== 'held' }),
   };
   const reversal = bookingWrites(head, reversed ? [reversalOf(payout, now)] : [], calendar);
   return { writes: [write, saveHead(next).write, ...reversal], result: { payout: record, closing } };
@@ -114,9 +132,9 @@ export async function recordReport(
     const head = readHead(ref, await table.get(headKey(ref)));
     return resultWrites(head, await readPayout(table, payoutId), report, calendar, clock.now());
   });
-  const { state, afterClosure } = recorded.payout;
+  const { state } = recorded.payout;
   if (state === before) return recorded;
   deps.log.info('payout.reported', { payoutId, ref, state });
-  if ((state === 'failed' || state === 'returned') && !afterClosure) deps.metrics.record(PAYOUTS_REVERSED, 1);
+  if (isReversed(recorded.payout)) deps.metrics.record(PAYOUTS_REVERSED, 1);
   return recorded;
 }

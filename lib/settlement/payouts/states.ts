@@ -18,6 +18,7 @@ export const IN_FLIGHT_MS: number = SEND_WITHIN_MS + CLOCK_DRIFT_MS + LONGEST_LA
 
 /** The states that have no result yet, and the age at which each counts as stuck. */
 export const STUCK_AFTER_MS: ReadonlyMap<PayoutState, number> = new Map([
+  ['awaiting-approval', 3 * DAY],
   ['queued', HOUR],
   ['pending', 3 * DAY],
   ['held', 0],
@@ -29,14 +30,38 @@ export function isOpen({ state }: Payout): boolean {
   return STUCK_AFTER_MS.has(state);
 }
 
-export function isStuck({ state, createdAt }: Payout, now: number): boolean {
-  return now - createdAt >= (STUCK_AFTER_MS.get(state) ?? Number.POSITIVE_INFINITY);
+/** A line books its amount as owed again. */
+export function isReversed({ state, afterClosure }: Payout): boolean {
+  return (state === 'failed' || state === 'returned' || state === 'declined') && !afterClosure;
+}
+
+/** The time that it has waited for approval does not count against the states that follow. */
+export function waitingSince({ createdAt, approvedAt }: Payout): number {
+  return approvedAt ?? createdAt;
+}
+
+export function isStuck(payout: Payout, now: number): boolean {
+  const { state } = payout;
+  return now - waitingSince(payout) >= (STUCK_AFTER_MS.get(state) ?? Number.POSITIVE_INFINITY);
 }
 
 /** Compare-and-set. Without `due`, no run processes the payout again. */
 export function savePayout(next: Payout, due?: number): { readonly write: Write; readonly record: Payout } {
   const schedule = due === undefined ? { duePk: undefined, dueSk: undefined } : dueAt('PAYOUT', next.ref, due);
-  return replace({ ...next, ...listedAt(next.state, next.createdAt, next.payoutId), ...schedule });
+  return replace({ ...next, ...listedAt(next.state, waitingSince(next), next.payoutId), ...schedule });
+}
+
+/** The only way for a payout to become payable, so that nothing gets past approval. `hold` leaves it to a person. */
+export function saveToPay(
+  payout: Omit<Payout, 'state'>,
+  { provider }: SettlementPolicy,
+  now: number,
+  hold = false,
+): ReturnType<typeof savePayout> {
+  // safeguard: approval-gate
+  if (payout.needsApproval && !payout.approvedBy) return savePayout({ ...payout, state: 'awaiting-approval' });
+  if (hold) return savePayout({ ...payout, state: 'held' });
+  return savePayout({ ...payout, state: provider ? 'queued' : 'pending' }, now);
 }
 
 /** Whether a `pay` sent now cannot pay twice: it is the first, or will land while the same provider knows the key. */
@@ -50,10 +75,13 @@ export function maySend({ state, sent }: Payout, provider: Provider, now: number
 }
 
 /** Reports come late and twice, so one that the state has already passed through is no contradiction. */
-export function classifyResult(payout: Payout, status: ReportedStatus): 'new' | 'duplicate' | 'contradiction' {
+export function classifyResult(
+  payout: Payout,
+  status: ReportedStatus | 'declined',
+): 'new' | 'duplicate' | 'contradiction' {
   const { state } = payout;
   if (state === status) return 'duplicate';
   if (isOpen(payout) || (state === 'paid' && status === 'returned')) return 'new';
-  if (state === 'failed') return 'contradiction';
+  if (state === 'failed' || state === 'declined') return 'contradiction';
   return status === 'failed' ? 'contradiction' : 'duplicate';
 }

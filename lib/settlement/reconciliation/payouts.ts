@@ -13,7 +13,7 @@ function samePayee(a: Item, b: Item): boolean {
 }
 
 function isReversed({ state, afterClosure }: Item): boolean {
-  return (state === 'failed' || state === 'returned') && !afterClosure;
+  return (state === 'failed' || state === 'returned' || state === 'declined') && !afterClosure;
 }
 
 /** By the statement's sort key. Even one that pays nothing is looked up, for it must have no intent. */
