@@ -1,6 +1,8 @@
 import { InvalidArgumentError, Option } from 'commander';
+import { isoTime } from '../lib/core/clock.js';
 import { parseDuration } from '../lib/core/duration.js';
 import { idProblem } from '../lib/core/tenant-id.js';
+import { readDate } from './ledger/calendar-date.js';
 import { readInstant } from './ledger/instant.js';
 import { isProblem } from './ledger/parsing.js';
 
@@ -34,6 +36,12 @@ export function pastTime(text: string): number {
   }
   if (Date.parse(time) > Date.now()) throw new InvalidArgumentError(`It is in the future: ${time}.`);
   return Date.parse(time);
+}
+
+/** An ISO time. A day stands for its start in UTC. */
+export function pastDayOrTime(text: string): string {
+  const day = readDate(text.trim(), {});
+  return isoTime(pastTime(isProblem(day) ? text : `${day}T00:00:00Z`));
 }
 
 function addAlias(text: string, aliases: Aliases = {}): Aliases {

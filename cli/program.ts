@@ -18,6 +18,7 @@ const COMMANDS: Readonly<Record<string, () => Promise<Register>>> = {
   plan: async () => (await import('./commands/plan.js')).registerPlan,
   delete: async () => (await import('./commands/delete.js')).registerDelete,
   status: async () => (await import('./commands/status.js')).registerStatus,
+  report: async () => (await import('./commands/report.js')).registerReport,
   cancel: async () => (await import('./commands/cancel.js')).registerCancel,
   abandon: async () => (await import('./commands/abandon.js')).registerAbandon,
   resume: async () => (await import('./commands/resume.js')).registerResume,

@@ -32,11 +32,13 @@ export interface OffboardingOptions extends EventPaths {
 }
 
 const PATH = /^\$\.detail(\.[\w-]+)+$/;
+const EVENT_TIME = '$.time';
 const STALLED_SECONDS = (30 * MINUTE) / SECOND;
 
 function problemsOf(options: OffboardingOptions): string[] {
-  const { eventPattern, tenantIdPath, generationPath, aliasPaths = {} } = options;
-  const paths = [tenantIdPath, ...(generationPath === undefined ? [] : [generationPath]), ...Object.values(aliasPaths)];
+  const { eventPattern, tenantIdPath, generationPath, receivedAtPath, aliasPaths = {} } = options;
+  const optional = [generationPath, receivedAtPath === EVENT_TIME ? undefined : receivedAtPath];
+  const paths = [tenantIdPath, ...optional.filter((path) => path !== undefined), ...Object.values(aliasPaths)];
   return [
     ...(eventPattern?.source?.length && eventPattern.detailType?.length
       ? []

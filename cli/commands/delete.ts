@@ -3,16 +3,18 @@ import { MINUTE } from '../../lib/core/duration.js';
 import type { DeletionRequest } from '../../lib/deletion/commands/request.js';
 import type { Plan } from '../../lib/deletion/queries/plan.js';
 import { type ApiClient, ApiError } from '../api-client.js';
-import { type Aliases, aliasOption, aliasReuseOption, positiveInteger } from '../arguments.js';
+import { type Aliases, aliasOption, aliasReuseOption, pastDayOrTime, positiveInteger } from '../arguments.js';
 import { confirmTenant, requireTerminal } from '../confirm.js';
 import { apiOf, outputOf } from '../context.js';
+import { deadlineWarnings } from '../jobs/deadline.js';
 import { followPlan } from '../jobs/follow-plan.js';
 import { planLines } from '../jobs/plan.js';
 import { aliasFacts, factLines } from '../jobs/render.js';
 import { showJob, waitOption } from '../jobs/show.js';
 import { type Line, type Output, paragraphs, styled } from '../output.js';
 
-interface Options extends Pick<DeletionRequest, 'generation' | 'reference' | 'allowEmpty' | 'allowAliasReuse'> {
+interface Options
+  extends Pick<DeletionRequest, 'generation' | 'reference' | 'receivedAt' | 'allowEmpty' | 'allowAliasReuse'> {
   readonly alias?: Aliases;
   readonly wait?: true;
   readonly yes?: true;
@@ -75,14 +77,20 @@ export function registerDelete(program: Command): void {
     .addOption(aliasReuseOption())
     .option('--generation <n>', 'which generation to close, for an id that has been reopened', positiveInteger)
     .option('--reference <text>', 'a ticket number, kept with the job')
+    .option(
+      '--received-at <date>',
+      'when the request came, from which the deadline counts (default: now)',
+      pastDayOrTime,
+    )
     .option('--allow-empty', 'go on even if no resource holds data for the tenant')
     .action(async (tenantId: string, options: Options, command: Command) => {
-      const { alias: aliases, generation, reference, allowEmpty, allowAliasReuse, wait, yes } = options;
+      const { alias: aliases, wait, yes, ...fields } = options;
       const output = outputOf(command);
       const api = apiOf(command);
-      const request: DeletionRequest = { tenantId, aliases, generation, reference, allowEmpty, allowAliasReuse };
+      const request: DeletionRequest = { tenantId, aliases, ...fields };
       if (!yes) await confirmDeletion(output, api, request);
       const job = await api.post('/v1/deletions', request).catch(addRetryAdvice);
+      output.note(...deadlineWarnings(job, request.receivedAt));
       await showJob(output, api, job, wait);
     });
 }

@@ -8,7 +8,12 @@ import { jobTable } from '../jobs/render.js';
 import { showJob, waitOption } from '../jobs/show.js';
 import type { Output } from '../output.js';
 
-type ListOptions = { readonly state?: JobState; readonly limit?: number; readonly next?: string };
+type ListOptions = {
+  readonly state?: JobState;
+  readonly reference?: string;
+  readonly limit?: number;
+  readonly next?: string;
+};
 
 function jobState(text: string): JobState {
   const state = JOB_STATES.find((each) => each === text.toUpperCase());
@@ -18,7 +23,8 @@ function jobState(text: string): JobState {
 
 async function showList(output: Output, api: ApiClient, query: ListOptions): Promise<void> {
   const page = await api.get('/v1/deletions', query);
-  const none = query.state ? `No job is ${query.state}.` : 'There are no jobs.';
+  const filters = [query.state && `is ${query.state}`, query.reference && 'has that reference'].filter(Boolean);
+  const none = filters.length > 0 ? `No job ${filters.join(' and ')}.` : 'There are no jobs.';
   output.result(page, page.deletions.length > 0 ? jobTable(page.deletions) : [none]);
   if (page.next && !output.json) output.note(`There are more. For the next page, add --next ${page.next}`);
 }
@@ -30,6 +36,7 @@ export function registerStatus(program: Command): void {
     .argument('[job]', "a job's id", jobId)
     .addOption(waitOption())
     .option('--state <state>', `list only the jobs in one state: ${JOB_STATES.join(', ')}`, jobState)
+    .option('--reference <text>', 'list only the jobs with this reference')
     .option('--limit <n>', 'list this many jobs on a page, up to 100 (default: 50)', positiveInteger)
     .option('--next <position>', 'list the page that an earlier one pointed to')
     .action(async (id: string | undefined, { wait, ...query }: ListOptions & { wait?: true }, command: Command) => {

@@ -1,6 +1,8 @@
 import { Option } from 'commander';
+import type { QueryOf } from '../../lib/api/client-types.js';
 import { inParallel } from '../../lib/core/in-parallel.js';
 import type { JobState } from '../../lib/deletion/model/job.js';
+import type { ListedJob } from '../../lib/deletion/queries/listed.js';
 import type { JobSummary } from '../../lib/deletion/queries/view.js';
 import { type ApiClient, ApiError } from '../api-client.js';
 import { CliError } from '../errors.js';
@@ -39,11 +41,15 @@ export function skippedLines(left: readonly SkippedJob[]): Line[] {
   ];
 }
 
-export async function allJobs(api: ApiClient, state?: JobState): Promise<JobSummary[]> {
-  const jobs: JobSummary[] = [];
+export async function allJobs(
+  api: ApiClient,
+  state?: JobState,
+  filters: QueryOf<'/v1/deletions'> = {},
+): Promise<ListedJob[]> {
+  const jobs: ListedJob[] = [];
   let next: string | undefined;
   do {
-    const page = await api.get('/v1/deletions', { state, limit: PAGE_SIZE, next });
+    const page = await api.get('/v1/deletions', { ...filters, state, limit: PAGE_SIZE, next });
     jobs.push(...page.deletions);
     next = page.next;
   } while (next !== undefined);

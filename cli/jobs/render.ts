@@ -1,8 +1,9 @@
 import type { JobState } from '../../lib/deletion/model/job.js';
 import type { JobSummary, JobView } from '../../lib/deletion/queries/view.js';
-import { columns, type Line, paragraphs, type Span, type Style, sparseTable, styled, table } from '../output.js';
+import { columns, type Line, paragraphs, type Span, type Style, sparseTable, styled } from '../output.js';
 import { type CommandFormatter, formatPlainCommand } from '../shell.js';
 import { anonymises, findingLabel, formatCount, stateLabel, whatStays, whatStaysNotes } from './counts.js';
+import { deadlineSpan } from './deadline.js';
 import { wrappedNames } from './names.js';
 import { nextSteps } from './next-steps.js';
 import { jobObstacleLines, stopSummary } from './obstacles.js';
@@ -96,7 +97,9 @@ export function jobLines(job: JobView, formatCommand: CommandFormatter = formatP
     ['State', stateSpan(job.state)],
     ['Phase', hasEnded(job) ? undefined : job.phase],
     ['Reference', job.reference],
+    ['Received', shortTime(job.receivedAt)],
     ['Accepted', shortTime(job.acceptedAt)],
+    ['Due by', deadlineSpan(job, `${shortTime(job.dueBy)}: `)],
     ['Erase after', job.state === 'ACCEPTED' ? shortTime(job.eraseAfter) : undefined],
     ['Verified', shortTime(job.verifiedAt)],
     ['Certificate', certificateStatus(job, formatCommand)],
@@ -131,13 +134,14 @@ export function jobLines(job: JobView, formatCommand: CommandFormatter = formatP
 }
 
 export function jobTable(jobs: readonly JobSummary[]): Line[] {
-  return table(
-    ['job', 'state', 'phase', 'accepted', 'reference', 'reason'],
+  return sparseTable(
+    ['job', 'state', 'phase', 'received', 'due by', 'reference', 'reason'],
     jobs.map((job) => [
       job.deletionJobId,
       stateSpan(job.state),
       hasEnded(job) ? '' : job.phase,
-      shortTime(job.acceptedAt),
+      shortTime(job.receivedAt),
+      deadlineSpan(job, `${shortTime(job.dueBy)} `),
       job.reference ?? '',
       job.reason ?? job.errorClass ?? '',
     ]),

@@ -19,6 +19,10 @@ export const JOBS_FAILED: Metric = count('JobsFailed');
 export const JOBS_WAITING: Metric = count('JobsWaiting');
 export const JOBS_CAME_BACK: Metric = count('JobsCameBack');
 export const JOBS_BLOCKED: Metric = count('JobsBlocked');
+/** Jobs that are not yet due, and may not be verified in time. */
+export const JOBS_AT_RISK: Metric = count('JobsAtRisk');
+/** Jobs that are past `dueBy` and not verified. A job that is verified late emits 1 too, since no sweep may have seen it. */
+export const JOBS_LATE: Metric = count('JobsLate');
 /** Jobs that a fault of this kind of store is holding up. One may be the tenant's trouble; several are the store's. */
 export const JOBS_FAILING_ON_STORE: Metric<'Kind'> = countByKind('JobsFailingOnStore');
 /** What the jobs in progress have still to erase. */

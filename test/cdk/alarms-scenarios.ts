@@ -106,6 +106,19 @@ export const FAULTS = {
       await world.pass(MINUTE);
     },
   ],
+  'a held job that is not yet due': [
+    ['DeadlineAtRisk'],
+    async (stage) => {
+      const world = stage.deletion({ policy: { deadline: '1mo' } });
+      await world.tenant('hold', { holdId: 'case-1' });
+      await world.close('acme');
+      await world.pass(MINUTE);
+    },
+  ],
+  'a request that was submitted after it was due': [
+    ['DeadlineMissed'],
+    (stage) => stage.deletion({ policy: { deadline: '1mo' } }).close('acme', { receivedAt: '2029-06-01' }),
+  ],
   'one tenant that a store refuses': [['JobsFailed'], (stage) => stage.failing(1, 'access-denied')],
   'a store that refuses everyone': [['JobsFailed', 'StoreDowns3'], (stage) => stage.failing(3, 'access-denied')],
   'a store that is down for everyone': [['StoreDowns3'], (stage) => stage.failing(3, 'unavailable')],
@@ -244,7 +257,7 @@ export const NORMAL = {
     await world.tick();
   },
   'a deletion with a grace period, re-checks and a replay': async (stage) => {
-    const world = stage.deletion({ policy: { gracePeriod: '1h', rechecks: ['1h', '5h'] } });
+    const world = stage.deletion({ policy: { gracePeriod: '1h', deadline: '2h', rechecks: ['1h', '5h'] } });
     const id = await world.submit('acme');
     await world.pass(3 * HOUR);
     await world.act(id, 'replay');

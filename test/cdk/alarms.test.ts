@@ -11,7 +11,11 @@ import { bucket } from '../support/world.js';
 import { FAULTS, NORMAL, SHARDS, Stage } from './alarms-scenarios.js';
 import { allowed, policy, propertiesOf, settlement, synth, text } from './synth.js';
 
-const catalog = { policy, resources: { files: bucket('files') }, settlement: { ...settlement, shards: SHARDS } };
+const catalog = {
+  policy: { ...policy, deadline: '2mo' },
+  resources: { files: bucket('files') },
+  settlement: { ...settlement, shards: SHARDS },
+};
 const offboarding = { eventPattern: { source: ['shop'], detailType: ['Closed'] }, tenantIdPath: '$.detail.id' };
 const template = synth({ catalog, offboarding }, (_, stack) => {
   const handler = new LambdaFunction(stack, 'Job', {

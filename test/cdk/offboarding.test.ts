@@ -15,6 +15,7 @@ describe('the rule', () => {
     [{ eventPattern: { source: ['shop'] } }, 'must name both source and detailType'],
     [{ tenantIdPath: 'detail.id' }, '"detail.id" is not a path'],
     [{ tenantIdPath: undefined }, 'undefined is not a path'],
+    [{ receivedAtPath: 'time' }, '"time" is not a path'],
     [{ aliasPaths: {} }, 'aliasPaths.org is required'],
   ])('is refused at synth with %j', (change, message) => {
     const catalog = { policy, resources: { files: { kind: 's3', bucket: 'files', prefix: '{alias.org}/' } } };
@@ -91,6 +92,17 @@ describe('an event', () => {
     await expect(inGeneration('1')).rejects.toMatchObject({ code: 'invalid-request' });
     await expect(inGeneration(2)).rejects.toMatchObject({ code: 'wrong-generation' });
     await expect(inGeneration(1)).resolves.toBeTypeOf('string');
+  });
+
+  test('may say when its request was received, and is refused if that is no past time', async () => {
+    const { world } = seededWorld({ policy: { deadline: '1mo' } });
+    const askedAt = (id, asked) => send(world, eventOf({ id, asked }), { receivedAtPath: '$.detail.asked' });
+    for (const asked of ['yesterday', 1893456000, '2031-01-01']) {
+      await expect(askedAt('acme', asked)).rejects.toMatchObject({ fields: [{ field: '$.detail.asked' }] });
+    }
+    expect((await world.job(await askedAt('acme', '2029-12-20'))).dueBy).toBe('2030-01-20T00:00:00.000Z');
+    const undated = await world.job(await askedAt('acme-test', undefined));
+    expect(undated.receivedAt).toBe(undated.acceptedAt);
   });
 
   test('that comes again does not undo a cancellation, but a new one starts a new job', async () => {

@@ -32,6 +32,22 @@ test('delete --wait erases one tenant through a connection that drops, and statu
   expect(cancel).toMatchObject({ code: 1, stdout: '', stderr: expect.stringContaining('409 already-erasing') });
 });
 
+test('one command says by when a tenant must be gone, and one what was deleted in a quarter', async () => {
+  const [tenant, neighbour] = [newTenant(), newTenant()];
+  const before = await seed(tenant, neighbour);
+  await closeout('delete', tenant, '--yes', '--wait', '--reference', 'DSR 2024/7', '--received-at', '2024-01-31');
+  expect(await recordCount(tenant)).toBe(0);
+  expect(await holdings(neighbour)).toEqual({ [neighbour]: before[neighbour] });
+
+  const due = await closeout('status', '--reference', 'DSR 2024/7');
+  expect(due.stdout).toMatch(/^JOB.*\n\S+ +VERIFIED +2024-01-31T00:00:00Z +2024-02-29T00:00:00Z LATE +DSR 2024\/7\n$/);
+  const quarter = await closeout('report', '--since', '2024-01', '--until', '2024-03');
+  expect(quarter.stdout).toMatch(
+    /DSR 2024\/7 +2024-01-31 +2024-02-29 +\S+ +LATE +VERIFIED.*\n\n1 job: 1 verified, 1 late/,
+  );
+  expect((await closeout('report', '--by', 'verified', '--since', '2025-01')).stdout).toContain('DSR 2024/7');
+});
+
 test('a job that stops exits 3 and says what to do; resume carries it on once that is done', async () => {
   const tenant = newTenant();
   const blocked = await closeout('delete', tenant, '--yes', '--wait');

@@ -8,7 +8,13 @@ export default async function setup(project) {
   const { endpoint, stop } = await startEmulator(console.error);
   try {
     forgetUserAwsSettings(endpoint);
-    const policy = { gracePeriod: '0s', freezeWait: '0s', quietPeriod: '1s', protectedTenants: [PROTECTED_TENANT] };
+    const policy = {
+      gracePeriod: '0s',
+      freezeWait: '0s',
+      quietPeriod: '1s',
+      deadline: '1mo',
+      protectedTenants: [PROTECTED_TENANT],
+    };
     project.provide('endpoint', endpoint);
     project.provide('stack', await deployStack(endpoint, 'Shared', policy));
     await createStores(emulatorClientConfig(endpoint));

@@ -129,6 +129,7 @@ test('the brake trips; the wrong job is cancelled, and the right one goes on', a
   const wrong = await close();
   expect(await shell.run('BrakeTripped 1')).toContain('too-many-starts');
   expect(await shell.run('JobsBlocked 1', { JOB: right.deletionJobId })).toContain('paused');
+  expect(await shell.run('DeadlineAtRisk 1')).toContain(right.deletionJobId);
   expect(await shell.run('LeftPaused 1')).toContain('trip');
   await shell.run('BrakeTripped 2', { SINCE });
   await shell.run('BrakeTripped 3', { COUNT: '5' });

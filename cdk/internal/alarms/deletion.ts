@@ -6,10 +6,12 @@ import {
   COORDINATOR_LAG,
   ENABLING_FAILURES,
   EXCEPTIONS_OVERDUE,
+  JOBS_AT_RISK,
   JOBS_BLOCKED,
   JOBS_CAME_BACK,
   JOBS_FAILED,
   JOBS_FAILING_ON_STORE,
+  JOBS_LATE,
   PAUSED,
   SWEEPS,
 } from '../../../lib/deletion/metrics.js';
@@ -81,6 +83,10 @@ export function addDeletionAlarms(alarms: Alarms, queues: Platform['queues'], ca
     whenAny(alarms.emitted(EXCEPTIONS_OVERDUE), OVERDUE_POLL_MS + 2 * HOUR),
     'A backup or a lock has outlived the date on a certificate.',
   );
+  if (catalog.policy.deadline) {
+    alarms.ticket('DeadlineAtRisk', whenAny(alarms.emitted(JOBS_AT_RISK)), 'A deletion may miss its deadline.');
+    alarms.ticket('DeadlineMissed', whenAny(alarms.emitted(JOBS_LATE)), 'A deletion was not verified by its deadline.');
+  }
   alarms.ticket('LeftPaused', whenStays(alarms.emitted(PAUSED), 1, DAY), 'Every deletion has been paused for a day.');
   for (const [name, { deadLetters }] of Object.entries(queues)) {
     alarms.ticket(`DeadLetters-${name}`, whenNotEmpty(deadLetters), `The ${name} queue has dead letters.`);

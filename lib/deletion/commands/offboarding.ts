@@ -1,3 +1,4 @@
+import { isoTime } from '../../core/clock.js';
 import { DAY } from '../../core/duration.js';
 import { invalidField, Refusal } from '../../core/errors.js';
 import { optimistically } from '../../table/optimistic.js';
@@ -6,6 +7,7 @@ import { ABSENT, type Key } from '../../table/table.js';
 import type { RequestDeps } from './command.js';
 import { eventIdOf } from './intake.js';
 import { nudge } from './nudge.js';
+import { readReceivedAt } from './received-at.js';
 import type { DeletionRequest } from './request.js';
 import { prepareSubmit } from './submit.js';
 
@@ -16,6 +18,8 @@ export interface EventPaths {
   readonly tenantIdPath: string;
   /** Without it, only a tenant that has never been reopened can be closed. */
   readonly generationPath?: string;
+  /** When the request was received, such as `$.time`. An event without it counts from its job's acceptance. */
+  readonly receivedAtPath?: string;
   /** By name, for each alias that the catalog uses. */
   readonly aliasPaths?: Readonly<Record<string, string>>;
 }
@@ -38,7 +42,8 @@ function valueAt(event: unknown, path: string): unknown {
   return path.split('.').slice(1).reduce(step, event);
 }
 
-function requestIn(event: unknown, { tenantIdPath, generationPath, aliasPaths = {} }: EventPaths): DeletionRequest {
+function requestIn(event: unknown, paths: EventPaths, now: number): DeletionRequest {
+  const { tenantIdPath, generationPath, receivedAtPath, aliasPaths = {} } = paths;
   const text = (path: string): string => {
     const value = valueAt(event, path);
     // A long number has lost digits by now, and could name another tenant.
@@ -50,9 +55,12 @@ function requestIn(event: unknown, { tenantIdPath, generationPath, aliasPaths = 
     if (!Number.isSafeInteger(value)) throw invalidField(path, 'must be a whole number');
     return value as number;
   };
+  const time = (path: string): string | undefined =>
+    (valueAt(event, path) ?? null) === null ? undefined : isoTime(readReceivedAt(text(path), now, path));
   return {
     tenantId: text(tenantIdPath),
     generation: generationPath ? wholeNumber(generationPath) : undefined,
+    receivedAt: receivedAtPath && time(receivedAtPath),
     aliases: Object.fromEntries(Object.entries(aliasPaths).map(([name, path]) => [name, text(path)])),
   };
 }
@@ -74,7 +82,7 @@ export async function offboard(deps: RequestDeps, event: unknown, settings: Offb
     if (handled) return { writes: [], result: handled.jobId };
     attemptSubmit ??= await prepareSubmit(
       deps,
-      { ...requestIn(event, settings), reference: eventId },
+      { ...requestIn(event, settings, deps.clock.now()), reference: eventId },
       settings.ruleArn,
     );
     const { writes, result } = await attemptSubmit(failed);

@@ -5,9 +5,11 @@ import {
   CERTIFICATES_WITHDRAWN,
   EXCEPTIONS_OVERDUE,
   JOBS_ACCEPTED,
+  JOBS_LATE,
   JOBS_VERIFIED,
   TIME_TO_VERIFIED,
 } from '../metrics.js';
+import { completedAtOf } from '../model/due-by.js';
 import type { Job, Notice } from '../model/job.js';
 import { PHASE_RULES } from '../model/phases.js';
 import { abandonmentOf, verificationOf } from '../model/stage.js';
@@ -33,6 +35,7 @@ function eventFor(job: Job, { about, at, stop, ...status }: Notice): Announcemen
 
 function measure(metrics: Metrics, job: Job, { about, at, state, exceptions = [] }: Notice): void {
   const verification = verificationOf(job);
+  if (state === 'VERIFIED' && at === completedAtOf(job) && at > (job.dueBy ?? Infinity)) metrics.record(JOBS_LATE, 1);
   if (about === 'withdrawal') metrics.record(CERTIFICATES_WITHDRAWN, 1);
   else if (about === 'overdue') metrics.record(EXCEPTIONS_OVERDUE, exceptions.length);
   else if (state === 'ACCEPTED') metrics.record(JOBS_ACCEPTED, 1);

@@ -8,6 +8,7 @@ import type { DeletionDeps } from '../ports.js';
 import { DUE_PARTITIONS, jobIdOf } from '../records.js';
 import { backfillLookups } from './backfill.js';
 import { takeCensus } from './census.js';
+import { measureDeadlines } from './deadlines.js';
 import { wakeCertified } from './wake-certified.js';
 
 const RESERVE_MS = 15_000;
@@ -36,6 +37,7 @@ export async function sweep(deps: DeletionDeps, budget: TimeBudget): Promise<voi
   metrics.record(PAUSED, Number(paused));
   metrics.record(BRAKE_TRIPPED, Number(paused && cause !== 'operator'));
   await takeCensus(deps);
+  await measureDeadlines(deps);
   await wakeCertified(deps);
   await backfillLookups(deps);
   const lagsMs = shards.map((shard) => {

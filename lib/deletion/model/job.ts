@@ -17,6 +17,10 @@ export const JOB_STATES = [
 ] as const;
 export type JobState = (typeof JOB_STATES)[number];
 
+export const OPEN_STATES: readonly JobState[] = JOB_STATES.filter(
+  (state) => !['VERIFIED', 'CANCELLED'].includes(state),
+);
+
 export const PHASES = ['freeze', 'survey', 'settle', 'primary', 'derived', 'verify'] as const;
 export type Phase = (typeof PHASES)[number];
 
