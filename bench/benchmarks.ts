@@ -10,6 +10,7 @@ export const BENCHMARKS = [
   'lease',
   'fenced-commits',
   'settlement',
+  'ledger-import',
   'cold-start',
   'cli-start',
   'small-tenant',

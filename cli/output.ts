@@ -7,8 +7,10 @@ export type Line = Span | readonly Span[];
 
 export interface Stream {
   readonly isTTY?: boolean;
-  write(text: string): unknown;
+  write(text: string, written?: (error?: unknown) => void): unknown;
 }
+
+const CHUNK = 64_000;
 
 // Control characters, line separators, and the marks that reorder text on screen.
 const UNPRINTABLE = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
@@ -75,6 +77,20 @@ export class Output {
   /** With --json, `value` on one line; otherwise `lines`. */
   result(value: unknown, lines: readonly Line[]): void {
     write(this.stdout, this.json ? [JSON.stringify(value)] : lines);
+  }
+
+  /** As `result`, where `value` has one more key, whose list may be too long to hold in memory. */
+  async longResult(value: object, key: string, items: Iterable<unknown>, lines: readonly Line[]): Promise<void> {
+    if (!this.json) return this.narrate(...lines);
+    let [text, separator] = [JSON.stringify({ ...value, [key]: [] }).slice(0, -2), ''];
+    for (const item of items) {
+      text += separator + JSON.stringify(item);
+      separator = ',';
+      if (text.length < CHUNK) continue;
+      await new Promise((written) => this.stdout.write(printable(text), written));
+      text = '';
+    }
+    write(this.stdout, [`${text}]}`]);
   }
 
   /** Part of a result for people, which has no counterpart in JSON. */

@@ -4,6 +4,7 @@ import { systemClock } from '../../lib/core/clock.js';
 import { systemRandom } from '../../lib/core/random.js';
 import { TENANT_ID_FORMATS } from '../../lib/core/tenant-id.js';
 import { apiOf, outputOf } from '../context.js';
+import { checkExportOptions, exportOptions } from '../ledger/export-options.js';
 import { readLedger } from '../ledger/file.js';
 import { refuseFile, showDryRun, showSent } from '../ledger/import-report.js';
 import { AMOUNT_UNITS, DATE_NUMBERS, DATE_ORDERS, DECIMAL_MARKS, type ReadOptions } from '../ledger/parsing.js';
@@ -25,6 +26,7 @@ type ImportOptions = ReadOptions & { readonly dryRun?: true; readonly allowSimil
 
 async function importFile(file: string, options: ImportOptions, command: Command): Promise<void> {
   const { dryRun, allowSimilarTenant } = options;
+  checkExportOptions(options);
   const output = outputOf(command);
   const api = dryRun && !command.optsWithGlobals().api ? undefined : apiOf(command);
   const ledger = await readLedger(file, options);
@@ -49,18 +51,25 @@ Titles, empty rows, repeated headers and columns named note, remark, comment, me
 Amounts are minor units: 1250, 1 250, 1,234,567, -500, 500- or (500).
   1,234 or 1.234          needs --decimal-mark
   12.50 or $5             needs --amounts, which applies to every row; major uses ISO 4217's decimals
-Dates need an offset: 2030-01-31 10:30+01, 31.01.2030 09:30 UTC or Jan 31, 2030 9:30 AM GMT.
+Dates need a zone: 2030-01-31 10:30+01, 31.01.2030 10:30 Europe/Berlin or Jan 31, 2030 1:30 AM PST.
   2030-01-31              needs --time-zone, and is the start of that day; give the catalog's zone
   01/02/2030              needs --date-order; two-digit years run from 1970 to 2069
   47514.5 or 1896082200   needs --date-numbers
 
---json gives {booked, duplicates, repeats, opened}. After a stop it has problems, and the ranges of lines that are
-inLedger, notBooked or unknown.`;
+--map, --set, --only and --skip may be repeated. To these, add --map or --set for tenantId and account:
+  Stripe, balance transactions   --map entryId=id --map amount=Net --map "effectiveAt=Created (UTC)"
+  Stripe, itemised balance       --map entryId=balance_transaction_id --map amount=net --map effectiveAt=created_utc
+  Stripe, payments               --map entryId=id --map "effectiveAt=Created date (UTC)" --only Status=Paid
+  PayPal, activity               --map "entryId=Transaction ID" --map amount=Net --map effectiveAt=Date+Time+TimeZone
++ joins columns for effectiveAt, entryId and account. Filters ignore letter case.
+
+--json gives {booked, duplicates, repeats, opened}, and for an export perhaps skipped and notes.
+After a stop it has problems, and the ranges of lines that are inLedger, notBooked or unknown.`;
 
 export function registerLedger(program: Command): void {
   const choice = (flags: string, help: string, values: readonly string[]): Option =>
     new Option(flags, help).choices(values);
-  program
+  const command = program
     .command('ledger')
     .description('book ledger entries')
     .command('import')
@@ -78,4 +87,5 @@ export function registerLedger(program: Command): void {
     .option('--ignore-other-columns', 'leave out columns and keys that are not fields of an entry')
     .addHelpText('after', FILE_FORMS)
     .action(importFile);
+  for (const option of exportOptions()) command.addOption(option);
 }

@@ -116,3 +116,27 @@ export function readAmount(written: string, currency: string, options: ReadOptio
   const units = minorUnits(sign, digits, symbol, currency, options);
   return isProblem(units) ? units : String(units);
 }
+
+/** Stripe's API does not count these in ISO 4217's minor units. */
+const STRIPE_DIFFERS = ['ISK', 'MGA', 'UGX'];
+
+/** For an export whose maker writes major units. Decimals bear that out; a bare number may have been converted since. */
+export function readExportedAmount(written: string, currency: string, options: ReadOptions): ParseResult {
+  const hasDecimals = /[.,]\d\d?\D*$/.test(written);
+  if (options.amounts === 'major' || (hasDecimals && !options.amounts)) {
+    return readAmount(written, currency, { ...options, amounts: 'major' });
+  }
+  if (options.amounts) {
+    const isMinor = !hasDecimals && !STRIPE_DIFFERS.includes(currency);
+    return isMinor
+      ? readAmount(written, currency, options)
+      : {
+          problem: `is not in ISO 4217's minor units of ${currency}, in an export of this kind. Export major units, and pass --amounts major.`,
+        };
+  }
+  const major = readAmount(written, currency, { ...options, amounts: 'major' });
+  if (isProblem(major) || major === readAmount(written, currency, { ...options, amounts: 'minor' })) return major;
+  return {
+    problem: `could be major or minor units. Stripe and PayPal export major units: pass --amounts major to book ${major}.`,
+  };
+}

@@ -1,12 +1,11 @@
 import { CsvError, parse } from 'csv-parse/sync';
+import { type Columns, columnsOf, MAP_ADVICE } from './columns.js';
 import {
-  type Cell,
   FIELDS,
-  type Field,
-  fieldNamed,
+  headingOf,
   IGNORE_ADVICE,
+  isProblem,
   type LineProblem,
-  nameProblems,
   type Problems,
   quoted,
   type ReadOptions,
@@ -15,12 +14,15 @@ import {
 
 const SEPARATORS = [',', ';', '\t', '|'];
 const HEADER_WITHIN = 50;
+/** In characters: how much is parsed at once, and how far a quoted value may run. */
+const BATCH = 32_000;
+const LONGEST_RECORD = 1_000_000;
 
 interface Header {
   readonly line: number;
   readonly separator: string;
   readonly names: readonly string[];
-  readonly missing: readonly Field[];
+  readonly columns: Columns;
 }
 
 const isBlank = (cell: string): boolean => cell.trim() === '';
@@ -35,25 +37,33 @@ function cellsOf(line: string, delimiter: string): string[] {
 }
 
 /** The first of the lines that name most fields. The header decides the separator, so no value can mislead it. */
-function findHeader(lines: readonly string[]): Header {
+function findHeader(lines: readonly string[], options: ReadOptions): Header {
   const declared = /^"?sep=([^"])/i.exec(lines[0] ?? '')?.[1];
-  const candidates = lines.slice(0, HEADER_WITHIN).flatMap((text, index) =>
+  const candidates = lines.flatMap((text, index) =>
     [...(declared ? [declared] : []), ...SEPARATORS].map((separator): Header => {
       const names = cellsOf(text, separator);
-      const fields = names.map(fieldNamed);
-      return { line: index + 1, separator, names, missing: FIELDS.filter((field) => !fields.includes(field)) };
+      return { line: index + 1, separator, names, columns: columnsOf(names, options) };
     }),
   );
-  return candidates.reduce((best, each) => (each.missing.length < best.missing.length ? each : best));
+  // Where no line names a field, the widest is the one whose headings are worth showing.
+  const rank = ({ columns, names }: Header): number =>
+    columns.used.length > 0 ? 1e6 * columns.used.length : names.length;
+  return candidates.reduce((best, each) => (rank(each) > rank(best) ? each : best));
 }
 
-function headerProblems(header: Header, lines: readonly string[], options: ReadOptions): LineProblem[] {
-  const { line, separator, names, missing } = header;
-  if (missing.length === FIELDS.length) {
-    return [{ line: 1, message: `None of the first ${HEADER_WITHIN} lines is a header: ${FIELDS.join(',')}` }];
+function headerProblems(
+  { line, separator, columns }: Header,
+  lines: readonly string[],
+  { map }: ReadOptions,
+): LineProblem[] {
+  if (columns.used.length === 0 && !map) {
+    return [
+      { line: 1, message: `None of the first ${HEADER_WITHIN} lines is a header: ${FIELDS.join(',')}. ${MAP_ADVICE}` },
+    ];
   }
-  const named = names.filter((name) => !isBlank(name));
-  const messages = missing.length > 0 ? [`The header lacks ${missing.join(', ')}.`] : nameProblems(named, options);
+  const lacking = columns.missing.filter((field) => !map?.[field]);
+  const lack = lacking.length > 0 ? [`The header lacks ${lacking.join(', ')}. ${MAP_ADVICE}`] : [];
+  const messages = lack.length > 0 && !map ? lack : [...lack, ...columns.problems];
   // Sorting a sheet can move its header down among the entries, and those above it are no title.
   const misplaced = lines.slice(0, line - 1).flatMap((text, index) => {
     const filled = cellsOf(text, separator).filter((cell) => !isBlank(cell));
@@ -66,60 +76,80 @@ function headerProblems(header: Header, lines: readonly string[], options: ReadO
 }
 
 /** In "a, b, c" on every line, the space is part of the separator. Any other space belongs to its value. */
-function separatorsOf({ separator, names }: Header, lines: readonly string[]): string[] {
-  const isSpaced = (line: string): boolean => {
-    const [, ...rest] = line.replace(/"[^"]*"/g, '""').split(separator);
+function separatorsOf({ line, separator, names }: Header, lines: Iterable<string>): string[] {
+  const isSpaced = (text: string): boolean => {
+    const [, ...rest] = text.replace(/"[^"]*"/g, '""').split(separator);
     return rest.slice(0, names.length - 1).every((cell) => /^(?:$| |")/.test(cell));
   };
   const spaced = `${separator} `;
-  return lines[0]?.includes(spaced) && lines.every(isSpaced) ? [spaced, separator] : [separator];
+  let at = 0;
+  for (const text of lines) {
+    at++;
+    if (at >= line && !(isSpaced(text) && (at > line || text.includes(spaced)))) return [separator];
+  }
+  return [spaced, separator];
 }
 
-function shapeProblem(record: readonly string[], { names }: Header, options: ReadOptions): string | undefined {
+function shapeProblem(record: readonly string[], { names, columns }: Header): string | undefined {
   // Where columns are ignored, a value that has been split could spill into one unseen.
-  const exact = options.ignoreOtherColumns || names.some((name) => !isBlank(name) && !fieldNamed(name));
+  const exact = columns.ignoresOthers || names.some((name, column) => !isBlank(name) && !columns.used.includes(column));
   const spare = record.slice(names.length);
   const tooLong = exact ? spare.length > 0 : !spare.every(isBlank);
-  if (tooLong || record.length < (exact ? names.length : names.findLastIndex(fieldNamed) + 1)) {
+  if (tooLong || record.length < (exact ? names.length : Math.max(...columns.used) + 1)) {
     const advice = tooLong ? ' Put quotes around a value that holds the separator.' : '';
     return `The header has ${names.length} columns, but this row has ${record.length}.${advice}`;
   }
-  const unlabelled = record.find((cell, column) => !isBlank(cell) && isBlank(names[column] ?? ''));
-  if (unlabelled === undefined || options.ignoreOtherColumns) return undefined;
+  if (columns.ignoresOthers) return undefined;
+  const unlabelled = record.find((cell, column) => isBlank(names[column] ?? '') && !isBlank(cell));
+  if (unlabelled === undefined) return undefined;
   return `${quoted(unlabelled)} is in a column with no heading. ${IGNORE_ADVICE}`;
 }
 
+/** The text from line `from` on, in pieces that end between records: where the quotes so far are even. */
+function* batchesOf(lines: Iterable<string>, from: number): Iterable<string> {
+  let [at, batch, inQuotes] = [0, '', false];
+  for (const line of lines) {
+    if (++at < from) continue;
+    batch += `${line}\n`;
+    for (let quote = line.indexOf('"'); quote >= 0; quote = line.indexOf('"', quote + 1)) inQuotes = !inQuotes;
+    if (batch.length < (inQuotes ? LONGEST_RECORD : BATCH)) continue;
+    yield batch;
+    batch = '';
+  }
+  yield batch;
+}
+
 export function readCsvRows(
-  lines: readonly string[],
+  lines: Iterable<string>,
   options: ReadOptions,
   takeRow: (row: Row) => void,
   problems: Problems,
 ): void {
-  const header = findHeader(lines);
-  const inHeader = headerProblems(header, lines, options);
+  const opening: string[] = [];
+  for (const line of lines) if (opening.push(line) === HEADER_WITHIN) break;
+  const header = findHeader(opening, options);
+  const inHeader = headerProblems(header, opening, options);
   problems.add(...inHeader);
   if (inHeader.length > 0) return;
 
-  const fields = header.names.map(fieldNamed);
+  const { names, columns } = header;
+  const headings = names.map(headingOf);
   let nextLine = header.line;
   const take = (record: string[]): undefined => {
-    const line = nextLine;
-    nextLine += record.join('').split('\n').length;
+    const line = nextLine++;
+    for (const cell of record) if (cell.includes('\n')) nextLine += cell.split('\n').length - 1;
     // Files that have been joined repeat their header.
-    if (record.every(isBlank) || fields.every((field, column) => fieldNamed(record[column] ?? '') === field)) return;
-    const message = shapeProblem(record, header, options);
-    const cells: Partial<Record<Field, Cell>> = {};
-    for (const [column, field] of fields.entries()) {
-      if (field) cells[field] = { text: record[column] ?? '', source: 'csv' };
-    }
-    if (message) problems.add({ line, message });
-    else takeRow({ line, cells });
+    if (record.every(isBlank) || columns.used.every((column) => headingOf(record[column] ?? '') === headings[column]))
+      return;
+    const problem = shapeProblem(record, header);
+    const row = problem ? { problem } : columns.rowOf(line, record);
+    if (isProblem(row)) problems.add({ line, message: row.problem });
+    else takeRow(row);
   };
 
-  const body = lines.slice(header.line - 1);
   try {
-    const delimiter = separatorsOf(header, body);
-    parse(body.join('\n'), { delimiter, record_delimiter: '\n', relax_column_count: true, on_record: take });
+    const format = { delimiter: separatorsOf(header, lines), record_delimiter: '\n', relax_column_count: true };
+    for (const batch of batchesOf(lines, header.line)) parse(batch, { ...format, on_record: take });
   } catch (error) {
     if (!(error instanceof CsvError)) throw error;
     const cause = error.code === 'CSV_QUOTE_NOT_CLOSED' ? 'is never closed' : 'is out of place';

@@ -26,7 +26,7 @@ export type DamageCheck = (field: Field, cell: Cell) => string | undefined;
 function intactFields(readRows: RowReader): Set<string> {
   const intact = new Set<string>();
   readRows(({ cells }) => {
-    for (const [field, { text }] of Object.entries(cells)) {
+    for (const [field, { text = '' } = {}] of Object.entries(cells)) {
       if (LONG_NUMBER.test(text) && !ENDS_IN_ZEROS.test(text)) intact.add(field);
     }
   }, new Problems());
@@ -41,7 +41,7 @@ export function damageCheck(readRows: RowReader): DamageCheck {
     return intact.has(field);
   };
   return (field, { text, source }) => {
-    if (source === 'json-string') return undefined;
+    if (source === 'json-string' || source === 'option') return undefined;
     if (source === 'json-number' && Math.abs(Number(text)) > Number.MAX_SAFE_INTEGER) {
       return 'is a JSON number past 2^53, which many programs round as they write it';
     }

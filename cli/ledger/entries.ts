@@ -1,7 +1,8 @@
 import { type EntryBody, entrySchema } from '../../lib/api/routes/ledger.js';
 import { idProblem } from '../../lib/core/tenant-id.js';
-import { readAmount } from './amount.js';
+import { readAmount, readExportedAmount } from './amount.js';
 import { type DamageCheck, damageCheck } from './damage.js';
+import { EntryList, type FileEntry } from './entry-list.js';
 import { readInstant } from './instant.js';
 import {
   type Cell,
@@ -17,26 +18,27 @@ import {
   type RowReader,
 } from './parsing.js';
 
-export interface FileEntry {
-  readonly line: number;
-  readonly entry: EntryBody;
-}
-
 export interface Ledger {
-  /** The first of each id, in the file's order. */
-  readonly entries: readonly FileEntry[];
+  /** The first of each id, in the file's order. They may be more than memory holds. */
+  readonly entries: Iterable<FileEntry>;
   /** Rows that repeat an earlier one, and are not sent. */
   readonly repeats: number;
+  /** Rows that `--only` or `--skip` left out. */
+  readonly skipped: number;
+  readonly notes: readonly { readonly note: string; readonly rows: number }[];
   /** The first, in the order of their lines. If there are any, nothing may be sent. */
   readonly problems: readonly LineProblem[];
   readonly problemCount: number;
 }
 
 const MAX_VALUE_LENGTH = 256;
+const NOTES_KEPT = 30;
+const JOIN_ADVICE = ' If both are to be booked, pass --map entryId=COLUMN+COLUMN with columns that tell them apart.';
 /** Stands in for a currency that is wrong, so that the row's amount is still checked. */
 const ANY_CURRENCY = 'USD';
 
-function readCell(field: Field, { text, source }: Cell, currency: string, options: ReadOptions): ParseResult {
+function readCell(field: Field, cell: Cell, currency: string, options: ReadOptions): ParseResult {
+  const { text, source } = cell;
   const isNumber = source === 'json-number';
   switch (field) {
     case 'tenantId': {
@@ -46,10 +48,12 @@ function readCell(field: Field, { text, source }: Cell, currency: string, option
     }
     case 'currency':
       return text.trim().replace(/[a-z]/g, (letter) => letter.toUpperCase());
-    case 'amount':
-      return readAmount(text, currency, isNumber ? { ...options, decimalMark: 'point' } : options);
+    case 'amount': {
+      const read = cell.isInMajorUnits ? readExportedAmount : readAmount;
+      return read(text, currency, isNumber ? { ...options, decimalMark: 'point' } : options);
+    }
     case 'effectiveAt':
-      return readInstant(text, options);
+      return readInstant(text, cell.isInUtc ? { ...options, timeZone: 'UTC' } : options);
     default:
       return isNumber && /\D/.test(text) ? { problem: 'is a JSON number. Put it in quotes.' } : text;
   }
@@ -77,7 +81,10 @@ function readRow({ line, cells }: Row, damageOf: DamageCheck, options: ReadOptio
   for (const field of FIELDS) {
     const cell = cells[field];
     if (!cell?.text.trim()) {
-      problems.push({ line, field, message: `${field} is missing.` });
+      const column = options.map?.[field];
+      const advice =
+        column && !column.includes('+') ? ` To leave such rows out, pass --skip ${quoted(`${column}=`)}.` : '';
+      problems.push({ line, field, message: `${field} is missing.${advice}` });
       continue;
     }
     const value = readField(field, cell, entry.currency ?? ANY_CURRENCY, damageOf, options);
@@ -90,20 +97,22 @@ function readRow({ line, cells }: Row, damageOf: DamageCheck, options: ReadOptio
 export function readEntries(readRows: RowReader, options: ReadOptions): Ledger {
   const damageOf = damageCheck(readRows);
   const problems = new Problems();
-  const firsts = new Map<string, FileEntry>();
-  let repeats = 0;
+  const entries = new EntryList();
+  const counts = new Map<string, number>();
+  let skipped = 0;
   readRows((row) => {
-    const { line } = row;
-    const entry = readRow(row, damageOf, options);
-    if (Array.isArray(entry)) return problems.add(...entry);
-    const first = firsts.get(entry.entryId);
-    const changed = FIELDS.filter((field) => first && first.entry[field] !== entry[field]);
-    if (!first) firsts.set(entry.entryId, { line, entry });
-    else if (changed.length === 0) repeats++;
-    else {
-      const message = `entryId ${quoted(entry.entryId)} is also on line ${first.line}, with another ${changed.join(' and ')}.`;
-      problems.add({ line, field: 'entryId', message });
+    for (const note of row.notes ?? []) {
+      if (counts.has(note) || counts.size < NOTES_KEPT) counts.set(note, (counts.get(note) ?? 0) + 1);
     }
+    if (row.skipped) {
+      skipped++;
+      return;
+    }
+    const entry = readRow(row, damageOf, options);
+    if (Array.isArray(entry)) problems.add(...entry);
+    else entries.add({ line: row.line, entry }, row.digest);
   }, problems);
-  return { entries: [...firsts.values()], repeats, problems: problems.first, problemCount: problems.count };
+  const repeats = entries.dropRepeats(problems, options.map ? JOIN_ADVICE : '');
+  const notes = [...counts].map(([note, rows]) => ({ note, rows }));
+  return { entries, repeats, skipped, notes, problems: problems.first, problemCount: problems.count };
 }

@@ -1,14 +1,14 @@
 import { createReadStream } from 'node:fs';
-import { buffer } from 'node:stream/consumers';
 import { CliError } from '../errors.js';
 import { readCsvRows } from './csv-rows.js';
 import { type Ledger, readEntries } from './entries.js';
 import { readJsonRows } from './json-rows.js';
 import type { ReadOptions } from './parsing.js';
+import { Spool } from './spool.js';
 
-export const MAX_FILE_BYTES: number = 32 * 2 ** 20;
-export const MAX_LINES = 250_000;
 export const MAX_LINE_LENGTH = 20_000;
+/** A CR at the end of a chunk waits, since an LF may follow it. */
+const LINE_END = /\r\n|\r(?!$)|\n/;
 
 const UNREADABLE: Readonly<Record<string, string>> = {
   ENOENT: 'does not exist',
@@ -17,39 +17,49 @@ const UNREADABLE: Readonly<Record<string, string>> = {
 };
 
 function refused(line: number, message: string): Ledger {
-  return { entries: [], repeats: 0, problems: [{ line, message }], problemCount: 1 };
+  return { entries: [], repeats: 0, skipped: 0, notes: [], problems: [{ line, message }], problemCount: 1 };
 }
 
-/** CSV or JSON Lines, told apart by content. It never throws: whatever is wrong is among the problems. */
-export function parseLedger(text: string, options: ReadOptions = {}): Ledger {
-  const lines = text.split(/\r\n?|\n/, MAX_LINES + 2);
-  if (lines.at(-1) === '') lines.pop();
-  if (lines.length > MAX_LINES) return refused(MAX_LINES + 1, `A file may have ${MAX_LINES} lines. Split it.`);
-  const first = lines.findIndex((line) => line.trim() !== '');
-  if (first < 0) return refused(1, 'The file is empty.');
-  if (/^\s*\[\s*\{/.test(text)) {
-    return refused(first + 1, "This is a JSON array. Put one entry on each line, as jq -c '.[]' does.");
+/** CSV or JSON Lines, told apart by content. Whatever is wrong with the lines is among the problems. */
+export function parseLedger(lines: Iterable<string>, options: ReadOptions = {}): Ledger {
+  const opening: string[] = [];
+  let [line, first] = [0, 0];
+  for (const text of lines) {
+    line++;
+    if (opening.length < 5 && (first > 0 || text.trim() !== '')) {
+      first ||= line;
+      opening.push(text);
+      if (/^\s*\[\s*\{/.test(opening.join(''))) {
+        return refused(first, "This is a JSON array. Put one entry on each line, as jq -c '.[]' does.");
+      }
+    }
+    if (text.length > MAX_LINE_LENGTH) return refused(line, `A line may have ${MAX_LINE_LENGTH} characters.`);
   }
-  const long = lines.findIndex((line) => line.length > MAX_LINE_LENGTH);
-  if (long >= 0) return refused(long + 1, `A line may have ${MAX_LINE_LENGTH} characters.`);
-  const isJson = lines.slice(first, first + 5).some((line) => /^\s*\{/.test(line));
-  const readRows = isJson ? readJsonRows : readCsvRows;
+  if (first === 0) return refused(1, 'The file is empty.');
+  const readRows = opening.some((text) => /^\s*\{/.test(text)) ? readJsonRows : readCsvRows;
   return readEntries((takeRow, problems) => readRows(lines, options, takeRow, problems), options);
 }
 
-async function readText(file: string): Promise<string | undefined> {
-  try {
-    // Reads one byte past the limit at most, even from a pipe, which has no size to ask for.
-    const bytes = await buffer(createReadStream(file, { end: MAX_FILE_BYTES }));
-    return bytes.length > MAX_FILE_BYTES ? undefined : new TextDecoder('utf-8', { fatal: true }).decode(bytes);
-  } catch (error) {
-    const { code = '', message } = error as NodeJS.ErrnoException;
-    throw new CliError(`${file} ${UNREADABLE[code] ?? `cannot be read: ${message}`}.`);
+/** A copy, because it is read several times, and a pipe can be read only once. It ends at a line that is too long. */
+async function linesOf(file: string): Promise<Spool> {
+  const lines = new Spool();
+  const decoder = new TextDecoder('utf-8', { fatal: true });
+  let rest = '';
+  for await (const chunk of createReadStream(file)) {
+    const whole = (rest + decoder.decode(chunk, { stream: true })).split(LINE_END);
+    rest = whole.pop() ?? '';
+    for (const line of whole) lines.add(line);
+    if (rest.length > MAX_LINE_LENGTH + 1) break;
   }
+  if (rest.length <= MAX_LINE_LENGTH) decoder.decode();
+  if (rest !== '') lines.add(rest.replace(/\r$/, ''));
+  return lines;
 }
 
 export async function readLedger(file: string, options: ReadOptions): Promise<Ledger> {
-  const text = await readText(file);
-  if (text === undefined) throw new CliError(`${file} is over the limit of ${MAX_FILE_BYTES / 2 ** 20} MiB. Split it.`);
-  return parseLedger(text, options);
+  const lines = await linesOf(file).catch((error: NodeJS.ErrnoException) => {
+    if (error instanceof CliError) throw error;
+    throw new CliError(`${file} ${UNREADABLE[error.code ?? ''] ?? `cannot be read: ${error.message}`}.`);
+  });
+  return parseLedger(lines, options);
 }

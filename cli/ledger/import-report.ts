@@ -1,8 +1,7 @@
 import { ApiError } from '../api-client.js';
 import { CliError } from '../errors.js';
 import { type Line, type Output, table } from '../output.js';
-import type { FileEntry, Ledger } from './entries.js';
-import { type LineProblem, PROBLEMS_KEPT } from './parsing.js';
+import type { Ledger } from './entries.js';
 import type { Preview } from './preview.js';
 import type { SendResult } from './send.js';
 
@@ -17,11 +16,6 @@ function showProblems(output: Output, file: string, { problems, problemCount }: 
   output.note(...problems.map(({ line, message }) => `${file}, line ${line}: ${message}`));
   if (problemCount > problems.length) output.note(`${problemCount - problems.length} more.`);
 }
-
-const firstOf = (all: readonly LineProblem[]): Refused => ({
-  problems: all.slice(0, PROBLEMS_KEPT),
-  problemCount: all.length,
-});
 
 export function refuseFile(output: Output, file: string, { problems, problemCount }: Refused): never {
   showProblems(output, file, { problems, problemCount });
@@ -42,43 +36,49 @@ function previewLine({ tenants, opens }: Preview): Line {
   return opens.length > 0 ? `It would open a ledger for: ${idList(opens)}.` : 'It would open no ledger.';
 }
 
-function repeatLines({ repeats }: Ledger): Line[] {
-  return repeats > 0 ? [`Rows that repeat an earlier row, and count once: ${repeats}.`] : [];
+function rowNotes({ repeats, notes }: Ledger): Line[] {
+  return [
+    ...(repeats > 0 ? [`Rows that repeat an earlier row, and count once: ${repeats}.`] : []),
+    ...notes.map(({ note, rows }) => `${note}: ${rows === 1 ? '1 row' : `${rows} rows`}.`),
+  ];
+}
+
+/** A file in Closeout's own form has neither. */
+function exportCounts({ skipped, notes }: Ledger): Partial<Pick<Ledger, 'skipped' | 'notes'>> {
+  return notes.length > 0 ? { skipped, notes } : {};
+}
+
+function* bodiesOf({ entries }: Ledger): Iterable<unknown> {
+  for (const { entry } of entries) yield entry;
 }
 
 /** Sums and dates that a person can compare with the source, to see that the file was read as it was meant. */
-export function showDryRun(output: Output, file: string, ledger: Ledger, preview: Preview): void {
+export async function showDryRun(output: Output, file: string, ledger: Ledger, preview: Preview): Promise<void> {
   const { tenants, opens } = preview;
-  const entries = ledger.entries.map(({ entry }) => entry);
   const sums = new Map<string, bigint>();
-  for (const { currency, amount } of entries) sums.set(currency, (sums.get(currency) ?? 0n) + BigInt(amount));
+  let [count, from, to] = [0, '', ''];
+  for (const { entry } of ledger.entries) {
+    const { currency, amount, effectiveAt } = entry;
+    sums.set(currency, (sums.get(currency) ?? 0n) + BigInt(amount));
+    if (count++ === 0 || effectiveAt < from) from = effectiveAt;
+    if (effectiveAt > to) to = effectiveAt;
+  }
   const totals = [...sums].map(([currency, sum]) => [currency, String(sum)]).sort();
-  const times = entries.map(({ effectiveAt }) => effectiveAt).sort();
-  output.result({ valid: true, repeats: ledger.repeats, totals: Object.fromEntries(totals), tenants, opens, entries }, [
-    `${file} holds ${entryCount(entries.length)}. Nothing was sent.`,
-    ...repeatLines(ledger),
-    ...(entries.length > 0
-      ? [
-          `From ${times[0]} to ${times.at(-1)}.`,
-          previewLine(preview),
-          '',
-          ...table(['currency', 'net in minor units'], totals),
-        ]
+  const summary = {
+    valid: true,
+    repeats: ledger.repeats,
+    ...exportCounts(ledger),
+    totals: Object.fromEntries(totals),
+    tenants,
+    opens,
+  };
+  await output.longResult(summary, 'entries', bodiesOf(ledger), [
+    `${file} holds ${entryCount(count)}. Nothing was sent.`,
+    ...rowNotes(ledger),
+    ...(count > 0
+      ? [`From ${from} to ${to}.`, previewLine(preview), '', ...table(['currency', 'net in minor units'], totals)]
       : []),
   ]);
-}
-
-/** Runs of the file's entries, each as its first and last line. */
-function lineRanges(all: readonly FileEntry[], some: readonly FileEntry[]): [number, number][] {
-  const members = new Set<FileEntry | undefined>(some);
-  const ranges: [number, number][] = [];
-  for (const [index, each] of all.entries()) {
-    if (!members.has(each)) continue;
-    const open = members.has(all[index - 1]) ? ranges.at(-1) : undefined;
-    if (open) open[1] = each.line;
-    else ranges.push([each.line, each.line]);
-  }
-  return ranges;
 }
 
 export function showSent(
@@ -88,8 +88,8 @@ export function showSent(
   { booked, duplicates, stop }: SendResult,
   { opens = [] }: Preview,
 ): void {
-  const counts = { booked, duplicates, repeats: ledger.repeats };
-  const summary = [`Booked ${entryCount(booked)}; ${duplicates} already in the ledger.`, ...repeatLines(ledger)];
+  const counts = { booked, duplicates, repeats: ledger.repeats, ...exportCounts(ledger) };
+  const summary = [`Booked ${entryCount(booked)}; ${duplicates} already in the ledger.`, ...rowNotes(ledger)];
   if (!stop) {
     output.result({ ...counts, opened: opens }, [
       ...summary,
@@ -98,16 +98,12 @@ export function showSent(
     return;
   }
 
-  const { error, problems } = stop;
-  const lines = {
-    inLedger: lineRanges(ledger.entries, stop.inLedger),
-    unknown: lineRanges(ledger.entries, stop.unknown),
-    notBooked: lineRanges(ledger.entries, stop.notBooked),
-  };
-  const list = (label: string, ranges: readonly [number, number][]): Line[] =>
+  const { error, lines } = stop;
+  const { first: problems, count: problemCount } = stop.problems;
+  const list = (label: string, ranges: readonly (readonly [number, number])[]): Line[] =>
     ranges.length > 0 ? [`${label}: lines ${ranges.map((ends) => [...new Set(ends)].join('-')).join(', ')}`] : [];
-  showProblems(output, file, firstOf(problems));
-  output.result({ ...counts, lines, ...firstOf(problems) }, [
+  showProblems(output, file, { problems, problemCount });
+  output.result({ ...counts, lines, problems, problemCount }, [
     ...summary,
     ...list('In the ledger', lines.inLedger),
     ...list('Sent with no answer, so perhaps booked', lines.unknown),

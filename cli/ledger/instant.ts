@@ -1,8 +1,8 @@
-import { Temporal } from 'temporal-polyfill';
 import { isoTime } from '../../lib/core/clock.js';
 import { DAY, SECOND } from '../../lib/core/duration.js';
 import { NOT_A_DATE, readDate } from './calendar-date.js';
 import { isProblem, type ParseResult, type ReadOptions } from './parsing.js';
+import { inNamedZone, inWrittenZone } from './zones.js';
 
 const END_OF_TIME = Date.UTC(10_000, 0, 1);
 const OUT_OF_RANGE = { problem: 'is not in the years 1970 to 9999.' };
@@ -11,26 +11,16 @@ const SERIAL_ORIGINS = { 1900: Date.UTC(1899, 11, 30), 1904: Date.UTC(1904, 0, 1
 
 const DATE_AND_TIME = /^(.+?)(?:T| at | )(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?(?:([ap])\.?m\b\.?)? ?(.*)$/i;
 const COMPACT = /^(\d{8}T\d\d)(\d\d)(\d\d)/i;
-const OFFSET = /^(?:UTC|GMT)? ?([+-])([01]?\d|2[0-3])(?::?([0-5]\d))?$/i;
 
 const isInRange = (epochMs: number): boolean => epochMs >= 0 && epochMs < END_OF_TIME;
 
 /** `local` is a date, which stands for the start of that day, or a date and a time. */
 function inZone(local: string, { timeZone }: ReadOptions): ParseResult<number> {
-  const hasTime = local.includes('T');
-  if (!timeZone) {
-    const lack = hasTime ? 'has no time zone.' : 'has no time or time zone, so its day could start at any hour.';
-    return { problem: `${lack} Pass --time-zone, such as --time-zone UTC or --time-zone Europe/Berlin.` };
-  }
-  try {
-    const zoned = hasTime
-      ? Temporal.PlainDateTime.from(local).toZonedDateTime(timeZone, { disambiguation: 'reject' })
-      : Temporal.PlainDate.from(local).toZonedDateTime(timeZone);
-    return zoned.epochMilliseconds;
-  } catch (error) {
-    if (!(error instanceof RangeError)) throw error;
-    return { problem: `came twice or never in ${timeZone}, because the clocks changed. Add its offset to it.` };
-  }
+  if (timeZone) return inNamedZone(local, timeZone);
+  const lack = local.includes('T')
+    ? 'has no time zone.'
+    : 'has no time or time zone, so its day could start at any hour.';
+  return { problem: `${lack} Pass --time-zone, such as --time-zone UTC or --time-zone Europe/Berlin.` };
 }
 
 function readNumber(number: number, options: ReadOptions): ParseResult<number> {
@@ -48,13 +38,6 @@ function readNumber(number: number, options: ReadOptions): ParseResult<number> {
   return inZone(isoTime(wallClock).slice(0, Number.isInteger(number) ? 10 : -1), options);
 }
 
-function readOffset(zone: string): ParseResult {
-  if (/^(?:Z|UTC?|GMT)$/i.test(zone)) return 'Z';
-  const [, sign, hours = '', minutes = '00'] = OFFSET.exec(zone) ?? [];
-  if (sign) return `${sign}${hours.padStart(2, '0')}:${minutes}`;
-  return { problem: 'does not end in an offset such as Z or +01:00. Names such as CST or IST mean several zones.' };
-}
-
 function readText(text: string, options: ReadOptions): ParseResult<number> {
   const [, day = text, hours, minutes = '', seconds = '00', fraction = '', half, zone] =
     DATE_AND_TIME.exec(text.replace(COMPACT, '$1:$2:$3')) ?? [];
@@ -65,9 +48,7 @@ function readText(text: string, options: ReadOptions): ParseResult<number> {
   if (Number(hours) > (half ? 12 : 23) || minutes > '59' || seconds > '59') return NOT_A_DATE;
   const hour = half ? (Number(hours) % 12) + (half.toLowerCase() === 'p' ? 12 : 0) : Number(hours);
   const local = `${date}T${String(hour).padStart(2, '0')}:${minutes}:${seconds}.${fraction.padEnd(3, '0').slice(0, 3)}`;
-  if (!zone) return inZone(local, options);
-  const offset = readOffset(zone);
-  return isProblem(offset) ? offset : Date.parse(local + offset);
+  return zone ? inWrittenZone(local, zone, options.timeZone) : inZone(local, options);
 }
 
 /** An instant in UTC, to the millisecond. This machine's zone and locale play no part. */

@@ -1,14 +1,5 @@
-import {
-  type Cell,
-  type Field,
-  fieldNamed,
-  isProblem,
-  nameProblems,
-  type ParseResult,
-  type Problems,
-  type ReadOptions,
-  type Row,
-} from './parsing.js';
+import { type Columns, columnsOf } from './columns.js';
+import { type Cell, isProblem, type ParseResult, type Problems, type ReadOptions, type Row } from './parsing.js';
 
 const TOKEN = /"(?:[^"\\]|\\.)*"|[{}[\]:]|[^\s"{}[\]:,]+/g;
 
@@ -29,37 +20,41 @@ function membersOf(json: string): ParseResult<[name: string, token: string][]> {
   });
 }
 
-function cellOf(token: string): Cell | undefined {
-  if (token.startsWith('"')) return { text: JSON.parse(token), source: 'json-string' };
-  return /^[-\d]/.test(token) ? { text: token, source: 'json-number' } : undefined;
-}
-
-function readLine(json: string, options: ReadOptions): ParseResult<Row['cells']> {
-  const members = membersOf(json);
-  if (isProblem(members)) return members;
-  const names = members.map(([name]) => name);
-  const messages = nameProblems(names, options);
-  const cells: Partial<Record<Field, Cell>> = {};
-  for (const [name, token] of members) {
-    const field = fieldNamed(name);
-    if (!field) continue;
-    cells[field] = cellOf(token);
-    if (!cells[field]) messages.push(`${field} must be a string.`);
-  }
-  return messages.length > 0 ? { problem: messages.join(' ') } : cells;
+function sourceOf(token: string): Cell['source'] {
+  if (token.startsWith('"')) return 'json-string';
+  return /^[-\d]/.test(token) ? 'json-number' : 'json-other';
 }
 
 export function readJsonRows(
-  lines: readonly string[],
+  lines: Iterable<string>,
   options: ReadOptions,
   takeRow: (row: Row) => void,
   problems: Problems,
 ): void {
-  for (const [index, text] of lines.entries()) {
+  // Most lines have the keys of the line before.
+  let last: { readonly key: string; readonly columns: Columns } | undefined;
+  function readLine(line: number, json: string): ParseResult<Row> {
+    const members = membersOf(json);
+    if (isProblem(members)) return members;
+    const names = members.map(([name]) => name);
+    const key = JSON.stringify(names);
+    if (last?.key !== key) last = { key, columns: columnsOf(names, options) };
+    if (last.columns.problems.length > 0) return { problem: last.columns.problems.join(' ') };
+    const values = members.map(([, token]) => (token.startsWith('"') ? JSON.parse(token) : token));
+    return last.columns.rowOf(
+      line,
+      values,
+      members.map(([, token]) => sourceOf(token)),
+    );
+  }
+
+  let line = 0;
+  for (const text of lines) {
+    line++;
     const json = text.trim();
     if (json === '') continue;
-    const cells = readLine(json, options);
-    if (isProblem(cells)) problems.add({ line: index + 1, message: cells.problem });
-    else takeRow({ line: index + 1, cells });
+    const row = readLine(line, json);
+    if (isProblem(row)) problems.add({ line, message: row.problem });
+    else takeRow(row);
   }
 }

@@ -16,6 +16,11 @@ export interface ReadOptions {
   readonly tenantIds?: TenantIdFormat;
   readonly asWritten?: boolean;
   readonly ignoreOtherColumns?: boolean;
+  /** By field, the heading of its column, or several with + between them. */
+  readonly map?: Readonly<Partial<Record<Field, string>>>;
+  readonly set?: Readonly<Partial<Record<Field, string>>>;
+  readonly only?: readonly (readonly [column: string, value: string])[];
+  readonly skip?: readonly (readonly [column: string, value: string])[];
 }
 
 export type Field = keyof EntryBody;
@@ -25,12 +30,21 @@ export const FIELDS: readonly Field[] = ['entryId', 'tenantId', 'account', 'curr
 export interface Cell {
   /** Exactly what the file holds: a JSON number keeps its digits. */
   readonly text: string;
-  readonly source: 'csv' | 'json-string' | 'json-number';
+  readonly source: 'csv' | 'json-string' | 'json-number' | 'json-other' | 'option';
+  /** What the file's headings say of the value. */
+  readonly isInUtc?: boolean;
+  readonly isInMajorUnits?: boolean;
 }
 
 export interface Row {
   readonly line: number;
   readonly cells: Readonly<Partial<Record<Field, Cell>>>;
+  /** It is no entry. */
+  readonly skipped?: true;
+  /** Of all its columns, where they matter. */
+  readonly digest?: number;
+  /** What the user should know of it. Rows with the same note are counted together. */
+  readonly notes?: readonly string[];
 }
 
 export interface LineProblem {
@@ -67,28 +81,20 @@ export function isProblem<Value>(reading: ParseResult<Value>): reading is { read
 
 const FIELD_BY_NAME = new Map(FIELDS.map((field) => [field.toLowerCase(), field]));
 
-/** The field that a heading or key names, whatever its case, spaces, hyphens and underscores. */
+/** A heading or key without what does not count in it: case, spaces, hyphens and underscores. */
+export function headingOf(name: string): string {
+  return name
+    .normalize()
+    .toLowerCase()
+    .replace(/[\s\p{Cf}_-]/gu, '');
+}
+
 export function fieldNamed(name: string): Field | undefined {
-  return FIELD_BY_NAME.get(name.toLowerCase().replace(/[\s\p{Cf}_-]/gu, ''));
+  return FIELD_BY_NAME.get(headingOf(name));
 }
 
 export function quoted(text: string): string {
   return JSON.stringify(text.length > 60 ? `${text.slice(0, 60)}…` : text);
-}
-
-const COMMENT_COLUMN = /^\s*(?:note|remark|comment|memo|description)s?\s*$/i;
-
-/** Refuses names that would leave a field in doubt. A column that is not a field may say "debit", or give a zone. */
-export function nameProblems(names: readonly string[], { ignoreOtherColumns }: ReadOptions): string[] {
-  const fields = names.map(fieldNamed);
-  const twice = FIELDS.filter((field) => fields.indexOf(field) !== fields.lastIndexOf(field));
-  const others = ignoreOtherColumns
-    ? []
-    : names.filter((name) => !fieldNamed(name) && !COMMENT_COLUMN.test(name)).slice(0, 10);
-  return [
-    ...twice.map((field) => `${field} is given twice.`),
-    ...others.map((name) => `${quoted(name)} is not a field of an entry. ${IGNORE_ADVICE}`),
-  ];
 }
 
 export const IGNORE_ADVICE = 'If it has no bearing on the entries, pass --ignore-other-columns.';

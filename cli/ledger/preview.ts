@@ -1,7 +1,7 @@
 import { inBatches } from '../../lib/core/batches.js';
 import { MAX_ENTRIES } from '../../lib/settlement/entries.js';
 import { foldedId, SIMILAR } from '../../lib/settlement/similar.js';
-import type { FileEntry } from './entries.js';
+import type { FileEntry } from './entry-list.js';
 import { Problems, quoted } from './parsing.js';
 import { type SendDeps, withRetries } from './send.js';
 
@@ -14,7 +14,7 @@ export interface Preview {
 }
 
 /** Which ledgers the entries would open. Without an API, near twins are sought only within the file. */
-export async function previewLedgers(deps: SendDeps | undefined, entries: readonly FileEntry[]): Promise<Preview> {
+export async function previewLedgers(deps: SendDeps | undefined, entries: Iterable<FileEntry>): Promise<Preview> {
   const firstLines = new Map<string, number>();
   for (const { line, entry } of entries) if (!firstLines.has(entry.tenantId)) firstLines.set(entry.tenantId, line);
   const tenants = [...firstLines.keys()];

@@ -2,9 +2,9 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { MAX_FILE_BYTES, MAX_LINE_LENGTH, MAX_LINES, parseLedger } from '../../cli/ledger/file.js';
+import { MAX_LINE_LENGTH, parseLedger as parseLines, readLedger } from '../../cli/ledger/file.js';
 import { entrySchema } from '../../lib/api/routes/ledger.js';
-import { runCli, temporaryFolder } from './support.js';
+import { fileWith, runCli, temporaryFolder } from './support.js';
 
 const AT = '2030-01-31T09:30:00.000Z';
 const ENTRIES = [
@@ -15,6 +15,10 @@ const [HEADER, A, B] = [Object.keys(ENTRIES[0]), ...ENTRIES.map(Object.values)].
 const CSV = `${HEADER}\n${A}\n${B}\n`;
 const JSONL = ENTRIES.map((entry) => JSON.stringify(entry)).join('\n');
 const eachLine = (edit) => [HEADER, A, B].map(edit).join('\n');
+const parseLedger = (text, options?) => {
+  const ledger = parseLines(text.split(/\r\n?|\n/), options);
+  return { ...ledger, entries: [...ledger.entries] };
+};
 const entriesIn = (text, options?) => {
   const { entries, problems } = parseLedger(text, options);
   expect(problems).toEqual([]);
@@ -168,9 +172,22 @@ test('a dry run needs no API, skips a byte-order mark, and shows totals', async 
 test.each([
   ['not UTF-8', () => Buffer.from(CSV, 'latin1')],
   ['not UTF-8', () => Buffer.from(`\ufeff${CSV}`, 'utf16le')],
-  ['32 MiB', () => Buffer.alloc(MAX_FILE_BYTES + 1)],
-  [`${MAX_LINES} lines`, () => CSV + '\n'.repeat(MAX_LINES)],
   [`${MAX_LINE_LENGTH} characters`, () => CSV + ','.repeat(MAX_LINE_LENGTH + 1)],
 ])('refuses a whole file: %s', async (why, bytes) => {
   expect(await dryRun(bytes())).toMatchObject({ code: 1, stdout: '', stderr: expect.stringContaining(why) });
+});
+
+test('a file of many blocks keeps its line numbers, its values and its repeats, whatever falls on an edge', async () => {
+  const row = (n) => `é${n},acme,"a ""${'ü'.repeat(n % 7)}"" b",USD,${n},${AT},"two\r\nlines"`;
+  const rows = Array.from({ length: 5000 }, (_, n) => row(n));
+  const text = [`${HEADER},memo`, ...rows, row(3), row(4).replace(',4,', ',5,'), 'x,acme,"open'].join('\r\n');
+  const { entries, repeats, problems } = await readLedger(fileWith(text), {});
+  expect([...entries].map(({ line, entry }) => [line, entry.entryId, entry.account])).toEqual(
+    rows.map((_, n) => [2 + 2 * n, `é${n}`, `a "${'ü'.repeat(n % 7)}" b`]),
+  );
+  expect(repeats).toBe(1);
+  expect(problems).toMatchObject([
+    { line: 10_004, message: expect.stringContaining('also on line 10,') },
+    { line: 10_006, message: expect.stringContaining('never closed') },
+  ]);
 });

@@ -39,10 +39,10 @@ test.each([
   ['a lost answer, then a conflict', (position) => (position === 1 ? refusal(undefined) : refusal(409, [])), 0],
 ])('after %s, it tells apart what is booked, unknown and not booked', async (_, fault, unknown) => {
   const { stop } = await send(sixty, (_entries, position) => position > 0 && fault(position));
-  expect(stop).toMatchObject({
-    inLedger: sixty.slice(0, 25),
-    unknown: sixty.slice(25, 25 + unknown),
-    notBooked: sixty.slice(25 + unknown),
+  expect(stop.lines).toEqual({
+    inLedger: [[2, 26]],
+    unknown: unknown ? [[27, 51]] : [],
+    notBooked: [[27 + unknown, 61]],
   });
 });
 
@@ -53,8 +53,20 @@ test("books nothing if the deployment's rule refuses a tenant id late in the fil
   };
   const { booked, stop } = await send(fileOf([...Array(60).fill('42'), 'acme', '43', 'globex']), integersOnly);
   expect(booked).toBe(0);
-  expect(stop.problems).toMatchObject([
+  expect(stop.problems.first).toMatchObject([
     { line: 62, message: 'tenantId "acme" must be digits.' },
     { line: 64, message: 'tenantId "globex" must be digits.' },
   ]);
+});
+
+test('after a stop, a late line that went in the first request is among those booked', async () => {
+  const { stop } = await send(fileOf([...Array(60).fill('42'), 'acme']), (_, position) => position > 0 && refusal(403));
+  expect(stop.lines).toEqual({
+    inLedger: [
+      [2, 25],
+      [62, 62],
+    ],
+    unknown: [],
+    notBooked: [[26, 61]],
+  });
 });

@@ -21,3 +21,13 @@ test('refuses 2.7 MB of bad rows under a small heap, with the first problems and
   const { problems, problemCount } = JSON.parse(stdout);
   expect([code, problems.length, problems[0].line, problemCount]).toEqual([1, 100, 2, 900_000]);
 }, 120_000);
+
+test('checks and lists 200,000 entries in a heap that could not hold them', async () => {
+  const rows = Array.from({ length: 200_000 }, (_, n) => `entry-${n},t${n % 500},sales,USD,1,2030-01-31T09:30:00Z\n`);
+  const file = fileWith(`entryId,tenantId,account,currency,amount,effectiveAt\n${rows.join('')}${rows[0]}`);
+  const small = { env: { NODE_OPTIONS: '--max-old-space-size=48' } };
+  const { totals, repeats, entries } = JSON.parse(
+    (await runCli(['ledger', 'import', file, '--dry-run', '--json'], small)).stdout,
+  );
+  expect([totals, repeats, entries.length]).toEqual([{ USD: '200000' }, 1, 200_000]);
+});

@@ -139,8 +139,8 @@ describe('over every kind of store', () => {
 
   /** The customer's certificate, if `said` is in every free text of the catalog and of the full certificate. */
   async function saying(said) {
-    const described = Object.entries(resources).map(([name, config]) => [name, { ...config, description: said }]);
-    const current = new World({ ...released, resources: Object.fromEntries(described) }).catalog;
+    const targets = catalog.targets.map((each) => ({ ...each, config: { ...each.config, description: said } }));
+    const current = { ...catalog, targets };
     const ids = catalog.targets.map(({ id }) => id);
     const kinds = [...Object.values(catalog.exceptions).map(({ kind }) => kind), 'retain', ...OWN_KINDS];
     const { certificate } = await checked({
@@ -183,8 +183,10 @@ describe('over every kind of store', () => {
   });
 
   test('the signed text of a whole job holds nothing of the catalog, the caller or an attestation', async () => {
+    // Nobody signs in to a store in memory.
+    const { people: _, ...inMemory } = resources;
     const retain = { for: '1y', ...APPROVAL, inaccessibleBecause: 'Only arn:aws:iam::111122223333:role/Read can.' };
-    const { world, stores } = seededWorld({ resources: { ...resources, invoices: { ...resources.invoices, retain } } });
+    const { world, stores } = seededWorld({ resources: { ...inMemory, invoices: { ...resources.invoices, retain } } });
     stores.prefixOf = () => '{tenant}/';
     stores.before = async (operation) => (operation === 'drift' ? [{ match: 's3:copy', why: 'Unknown.' }] : undefined);
     const job = await world.close('acme', { aliases: { org: 'org-17', customer: 'cus-17' } });
