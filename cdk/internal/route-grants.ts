@@ -20,6 +20,7 @@ export const ROUTE_GRANTS = {
   'POST /v1/tenants/hold': ['hold'],
   'POST /v1/tenants/release': ['hold'],
   'POST /v1/tenants/reopen': ['operate'],
+  'POST /v1/search': ['read', 'audit', 'operate'],
   'GET /v1/pause': ['read', 'audit', 'operate'],
   'POST /v1/pause': ['operate'],
   'POST /v1/resume': ['operate'],

@@ -8,6 +8,7 @@ import { apiOf, outputOf } from '../context.js';
 import { misuse } from '../errors.js';
 import { fetchCertificate, fetchChain } from '../evidence/fetch.js';
 import { chainLines } from '../evidence/render.js';
+import { jobChainProblem } from '../jobs/chain.js';
 
 const NO_CERTIFICATE = ['no-certificate', 'certificate-withdrawn'];
 
@@ -45,15 +46,16 @@ export function registerAudit(program: Command): void {
       const api = apiOf(command);
       // The certificate first, so that the chain is at least as long as the part that it covers.
       const anchor = id ? await anchorOf(api, id) : undefined;
+      const last = id ? (await api.get(`/v1/deletions/${id}`)).audit : undefined;
       const records = await readChain(api, id, tenant);
       output.result({ records }, records.length > 0 ? chainLines(records) : ['There are no records.']);
 
-      const problem = id && records.length === 0 ? 'Record 1 is missing.' : chainProblem(records, anchor);
+      const problem = id ? jobChainProblem(records, { signed: anchor, last }) : chainProblem(records);
       if (problem) throw new EvidenceError(`The chain is broken. ${problem}`);
       if (records.length === 0) return;
       const coverage = anchor
         ? `The certificate covers it up to record ${anchor.sequence}.`
-        : 'No certificate covers it, so a chain that was cut short or rewritten whole would pass too.';
+        : `No certificate covers it, so a chain that was ${last ? '' : 'cut short or '}rewritten whole would pass too.`;
       output.note('', `Every hash in the chain is right. ${coverage}`);
     });
 }

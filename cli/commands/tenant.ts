@@ -8,15 +8,21 @@ import { paragraphs, styled, table } from '../output.js';
 import { commandFormatterFor } from '../shell.js';
 
 const ID = "the tenant's id, exactly as your stores spell it";
+const NEVER_SEEN = [
+  'Closeout has no job, hold or ledger under this id, so it has deleted nothing under it.',
+  'Check the spelling, letter case included.',
+];
 
 function showTenant(command: Command, tenantId: string, tenant: TenantView): void {
-  const { status, generation, tenantRef, deletionJobId, jobState, holds, erasing, lateRequestsUntil } = tenant;
+  const { status, seen, generation, tenantRef, deletionJobId, jobState, holds, erasing, lateRequestsUntil } = tenant;
   const facts = factLines([
     ['Tenant', tenantId],
-    ['Status', styled('bold', status)],
+    ['Status', styled('bold', seen ? status : 'never seen')],
     ['Generation', `${generation}`],
     ['Code', tenantRef],
     ['Job', deletionJobId && `${deletionJobId} (${jobState ?? 'its records have expired'})`],
+    ['Earlier jobs', tenant.earlierJobIds.join(', ')],
+    ['Alias in jobs', tenant.aliasOfJobIds.join(', ')],
     ['Erasing', erasing ? styled('red', 'a worker is erasing now') : deletionJobId && 'no worker is erasing'],
     [
       'Late requests',
@@ -25,7 +31,7 @@ function showTenant(command: Command, tenantId: string, tenant: TenantView): voi
   ]);
   const rows = holds.map((hold) => [hold.holdId, shortTime(hold.since), hold.placedBy]);
   const held = rows.length > 0 ? table(['hold', 'since', 'placed by'], rows) : ['It has no holds.'];
-  outputOf(command).result(tenant, paragraphs(facts, held));
+  outputOf(command).result(tenant, paragraphs(facts, seen ? held : NEVER_SEEN));
 }
 
 async function hold(tenantId: string, { id }: { id: string }, command: Command): Promise<void> {

@@ -1,6 +1,7 @@
 import { html } from 'hono/html';
-import type { ResourceView } from '../../lib/deletion/queries/view.js';
+import type { JobView, ResourceView } from '../../lib/deletion/queries/view.js';
 import { formatCount, stateLabel, workDone } from '../jobs/counts.js';
+import { withDirectWaits } from '../jobs/names.js';
 import { printable } from '../output.js';
 import { type Markup, scrolling, toneOf } from './parts.js';
 
@@ -10,7 +11,7 @@ const CAPTION_HEIGHT = 26;
 const LABEL_LENGTH = 24;
 /** A longer stage ends in one box that stands for the rest. */
 const MAX_BOXES = 7;
-const BY_URGENCY = ['stopped', 'retrying', 'erasing', 'pending', 'excepted', 'erased', 'verified'];
+const BY_URGENCY = ['stopped', 'present', 'retrying', 'erasing', 'excepted', 'pending', 'erased', 'verified'];
 
 interface Box {
   readonly members: readonly ResourceView[];
@@ -22,41 +23,31 @@ export function isDone({ state }: ResourceView): boolean {
   return state === 'erased' || state === 'verified';
 }
 
-export function mostUrgentFirst(resources: readonly ResourceView[]): ResourceView[] {
-  return resources.toSorted((a, b) => BY_URGENCY.indexOf(a.state) - BY_URGENCY.indexOf(b.state));
+/** Lower is more urgent. */
+export function urgencyOf({ state }: Pick<ResourceView, 'state'>): number {
+  return BY_URGENCY.indexOf(state);
 }
 
-/** Each resource comes after all that it waits for, and every derived one after every primary one. */
 function stagesOf(resources: readonly ResourceView[]): ResourceView[][] {
-  return ['primary', 'derived'].flatMap((phase) => {
-    const stages: ResourceView[][] = [];
-    let left = resources.filter((resource) => resource.phase === phase);
-    while (left.length > 0) {
-      const waiting = new Set(left.map(({ name }) => name));
-      const ready = left.filter(({ waitsFor }) => !waitsFor.some((name) => waiting.has(name)));
-      if (ready.length === 0) throw new Error('The resources wait for each other in a circle.');
-      stages.push(ready);
-      left = left.filter((resource) => !ready.includes(resource));
-    }
-    return stages;
-  });
+  const steps = [...new Set(resources.map(({ step }) => step))].sort((a, b) => a - b);
+  return steps.map((step) => resources.filter((resource) => resource.step === step));
 }
 
 function boxesOf(stage: readonly ResourceView[], column: number): Box[] {
   const folds = stage.length > MAX_BOXES;
-  const ordered = folds ? mostUrgentFirst(stage) : stage;
+  const ordered = folds ? stage.toSorted((a, b) => urgencyOf(a) - urgencyOf(b)) : stage;
   const alone = ordered.slice(0, folds ? MAX_BOXES - 1 : MAX_BOXES).map((resource) => [resource]);
   const groups = folds ? [...alone, ordered.slice(alone.length)] : alone;
   return groups.map((members, row) => ({ members, x: 1 + column * PITCH.x, y: CAPTION_HEIGHT + row * PITCH.y }));
 }
 
-function drawBox({ members, x, y }: Box): Markup {
+function drawBox({ members, x, y }: Box, job: JobView): Markup {
   const first = members[0] as ResourceView;
   const { name, state, shared } = first;
   const counts = shared ? `${workDone(first)}, ${formatCount(shared)} shared` : workDone(first);
   const [label, note] =
     members.length === 1
-      ? [printable(name), `${stateLabel(first)} · ${counts}`]
+      ? [printable(name), `${stateLabel(first, job)} · ${counts}`]
       : [`${members.length} more`, `${members.filter(isDone).length} of them done`];
   const short = label.length > LABEL_LENGTH ? `${label.slice(0, 11)}…${label.slice(12 - LABEL_LENGTH)}` : label;
   return html`<g class="${toneOf(state)}" transform="translate(${x} ${y})"><title>${label}: ${note}</title>
@@ -76,8 +67,8 @@ function drawEdge(from: Box, to: Box): Markup {
   return html`<path class="${folded && 'folded'}" d="M${x1} ${y1}${detour}${arrival}"/>`;
 }
 
-export function graph(resources: readonly ResourceView[]): Markup {
-  const stages = stagesOf(resources);
+export function graph(job: JobView): Markup {
+  const stages = stagesOf(withDirectWaits(job.resources));
   const boxes = stages.flatMap(boxesOf);
   const edges = boxes.flatMap((to) => {
     const awaited = new Set(to.members.flatMap(({ waitsFor }) => waitsFor));
@@ -91,9 +82,9 @@ export function graph(resources: readonly ResourceView[]): Markup {
   });
   const width = Math.max(0, ...boxes.map(({ x }) => x)) + BOX.width + 1;
   const height = Math.max(0, ...boxes.map(({ y }) => y)) + PITCH.y;
-  const label = 'The order of erasure. The table of evidence says the same.';
+  const label = 'The order of erasure, which closeout plan lists too.';
   return scrolling(
     'Graph',
-    html`<svg role="img" aria-label="${label}" width="${width}" height="${height}">${captions}${edges}${boxes.map(drawBox)}</svg>`,
+    html`<svg role="img" aria-label="${label}" width="${width}" height="${height}">${captions}${edges}${boxes.map((box) => drawBox(box, job))}</svg>`,
   );
 }

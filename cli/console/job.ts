@@ -1,31 +1,24 @@
 import { html } from 'hono/html';
 import { PHASES } from '../../lib/deletion/model/job.js';
-import type { JobView, ResourceView } from '../../lib/deletion/queries/view.js';
-import { type AuditLink, chainProblem } from '../../lib/evidence/audit.js';
-import { fetchCertificate, fetchChain } from '../evidence/fetch.js';
-import { verdictOf } from '../evidence/render.js';
-import {
-  anonymises,
-  counted,
-  doneLabel,
-  findingLabel,
-  formatCount,
-  stateLabel,
-  totalOf,
-  whatStays,
-  whatStaysNotes,
-} from '../jobs/counts.js';
-import { withDirectWaits } from '../jobs/names.js';
+import type { JobView, ObstacleView } from '../../lib/deletion/queries/view.js';
+import { counted } from '../jobs/counts.js';
+import { ledgerWaits } from '../jobs/ledger-wait.js';
+import { someNames } from '../jobs/names.js';
 import { nextSteps } from '../jobs/next-steps.js';
 import { findingFacts, stopSummary } from '../jobs/obstacles.js';
+import { paceOf } from '../jobs/rates.js';
 import { hasEnded } from '../jobs/render.js';
-import type { Span } from '../output.js';
-import { type CommandFormatter, commandFormatterFor } from '../shell.js';
-import { graph, isDone, mostUrgentFirst } from './graph.js';
+import { stepList } from './commands.js';
+import { dataMap } from './data-map.js';
+import { evidenceParts } from './evidence.js';
+import { graph } from './graph.js';
 import {
   badge,
+  disclosure,
   facts,
+  folded,
   type Markup,
+  notice,
   renderOrError,
   section,
   table,
@@ -34,28 +27,32 @@ import {
   type ViewContext,
   withNote,
 } from './parts.js';
+import { dueBy, stateBadges } from './standing.js';
 
-const NAMES_IN_A_CELL = 8;
+const OBSTACLES_SHOWN = 5;
+/** The graph of a larger job starts folded. */
+const SMALL_GRAPH = 30;
 
-function names(all: readonly string[]): Markup {
-  const more = all.length - NAMES_IN_A_CELL;
-  const shown = all.slice(0, NAMES_IN_A_CELL).join(', ');
-  return more > 0 ? html`<span title="${all.join(', ')}">${text(shown)} and ${more} more</span>` : text(shown);
-}
-
-const command = (line: string): Markup => html`<pre>${text(line)}</pre>`;
-
-function summary(job: JobView): Markup {
+function phaseStrip(job: JobView): Markup | undefined {
+  if (job.state === 'CANCELLED') return undefined;
   const reached = job.state === 'VERIFIED' ? PHASES.length : PHASES.indexOf(job.phase);
+  // Green would say that the work still stands.
+  const passed = job.certificate === 'withdrawn' && !job.replayedAt ? 'plain' : 'good';
   const phases = PHASES.map((phase, position) => {
     const now = position === reached && !hasEnded(job);
-    return html`<li class="${position < reached ? 'good' : 'plain'}" aria-current="${now && 'step'}">${phase}</li>`;
+    return html`<li class="${position < reached ? passed : 'plain'}" aria-current="${now && 'step'}">${phase}</li>`;
   });
-  return html`<div class="standing">${badge(job.state)}<ol aria-label="Phases">${phases}</ol></div>${facts({
+  return html`<ol aria-label="Phases">${phases}</ol>`;
+}
+
+function summary(job: JobView): Markup {
+  return html`<div class="standing">${stateBadges(job)}${phaseStrip(job)}</div>${facts({
     Reference: job.reference,
-    Accepted: time(job.acceptedAt),
+    Received: time(job.receivedAt),
+    Accepted: job.acceptedAt === job.receivedAt ? undefined : time(job.acceptedAt),
+    'Due by': dueBy(job),
     'Erase after': job.state === 'ACCEPTED' ? time(job.eraseAfter) : undefined,
-    Verified: time(job.verifiedAt),
+    [job.certificate === 'withdrawn' ? 'Was verified' : 'Verified']: time(job.verifiedAt),
     'Next re-check': time(job.nextRecheckAt),
     'Tenant reopened': time(job.retiredAt),
     'Records kept until': time(job.recordsKeptUntil),
@@ -64,44 +61,56 @@ function summary(job: JobView): Markup {
   })}`;
 }
 
-function nextStepsSection(job: JobView, formatCommand: CommandFormatter): Markup | undefined {
-  const steps = nextSteps(job, formatCommand).flat() as Span[];
-  if (!job.reason && !job.nextRetryAt && steps.length === 0) return undefined;
-  const { why, nextAction } = stopSummary(job);
-  const headline =
-    why ?? (job.nextRetryAt ? 'A store has failed. The job tries again by itself.' : 'An exception is overdue.');
-  const obstacles = table('Obstacles', job.obstacles, {
+/** For a job that has ended, and whose end is not the usual one. */
+function outcome({ state, abandoned, certificate, retiredAt }: JobView): Markup | undefined {
+  if (abandoned) {
+    const detail = `Approved by ${abandoned.approvedBy}: ${abandoned.statement}`;
+    return notice('bad', 'The job was abandoned after it had erased part of the data.', detail);
+  }
+  if (state === 'CANCELLED') return notice('plain', 'The job was cancelled.', 'It erased nothing.');
+  if (state !== 'VERIFIED' || certificate !== 'withdrawn') return undefined;
+  const headline = `The certificate has been withdrawn${retiredAt ? ', and the tenant reopened' : ''}.`;
+  return notice('bad', headline, "Nothing proves that the data under this tenant's id is gone.");
+}
+
+function obstacleTable(obstacles: readonly ObstacleView[]): Markup {
+  return table('Obstacles', obstacles, {
     Obstacle: (obstacle) => withNote(obstacle.name, obstacle.reason),
     Resource: (obstacle) => withNote(obstacle.resource, obstacle.owner),
     Detail: (obstacle) =>
       html`${text(obstacle.detail)}${findingFacts(obstacle).map((fact) => withNote('', fact.join(': ')))}`,
   });
-  return html`<section class="notice ${job.reason ? 'bad' : 'warn'}" aria-label="What to do"><h2>${text(headline)}</h2>
-${nextAction && html`<p>${text(nextAction)}</p>`}
-${facts({ Resource: job.resource, Owner: job.owner, Error: job.errorClass, 'Next try': time(job.nextRetryAt) })}
-${job.obstacles.length > 0 && obstacles}
-${steps.map((step) => (typeof step === 'string' ? command(step.trim()) : html`<small>${text(step.text)}</small>`))}</section>`;
 }
 
-function resourceSections(job: JobView): Markup {
-  const resources = withDirectWaits(job.resources);
-  const done = resources.filter(isDone).length;
-  const deleted = totalOf(resources, 'deleted');
-  const progress = html`<p><label><progress max="${resources.length}" value="${done}"></progress>
-${done} of ${counted(resources.length, 'resource')} ${doneLabel(resources)}, ${counted(deleted, 'item')} deleted</label></p>
-${whatStaysNotes(resources).map((note) => html`<p>${note}</p>`)}`;
-  const evidence = table('Evidence', mostUrgentFirst(resources), {
-    Resource: ({ name, location }) => withNote(name, location),
-    State: (resource) => badge(stateLabel(resource)),
-    Owner: (resource) => resource.owner,
-    'Waits for': (resource) => names(resource.waitsFor),
-    Deleted: ({ deleted, alreadyAbsent }) =>
-      withNote(formatCount(deleted), alreadyAbsent > 0 ? `${formatCount(alreadyAbsent)} gone already` : undefined),
-    ...(resources.some(whatStays) && { Stays: whatStays }),
-    [resources.some(anonymises) ? 'Done' : 'Erased']: ({ evidence }: ResourceView) => time(evidence.erasedAt),
-    'Last check': (resource) => withNote(findingLabel(resource), time(resource.evidence.lastCheckedAt)),
+function headlineOf(job: JobView): string {
+  if (job.nextRetryAt) return 'A store has failed. The job tries again by itself.';
+  return job.abandoned ? 'The tenant is still frozen.' : 'An exception is overdue.';
+}
+
+function whatToDo(context: ViewContext, job: JobView): Markup | undefined {
+  const steps = nextSteps(job);
+  if (!job.reason && !job.nextRetryAt && steps.length === 0) return undefined;
+  const { why, nextAction } = stopSummary(job);
+  const waits = ledgerWaits(job);
+  // The ledger's own sentences say more than the stop's, unless the job has stopped for something else.
+  const isLedgers = waits.length > 0 && [undefined, 'debt', 'approval', 'payout'].includes(job.reason);
+  const [headline = headlineOf(job), ...more] = isLedgers ? waits : [why, ...waits];
+  // The data map counts those that have no name to show.
+  const obstacles = job.obstacles.filter(({ sealed, uncatalogued }) => !(sealed && uncatalogued));
+  return html`<section class="notice ${job.reason ? 'bad' : 'warn'}" aria-label="What to do"><h2>${text(headline)}</h2>
+${[...more, nextAction].map((sentence) => sentence && html`<p>${text(sentence)}</p>`)}
+${facts({ Reason: isLedgers ? why : undefined, Resource: job.resource, Owner: job.owner, Error: job.errorClass, 'Next try': time(job.nextRetryAt) })}
+${obstacles.length > 0 && folded('obstacles', obstacles, OBSTACLES_SHOWN, 'obstacle', obstacleTable)}
+${stepList(context, steps)}</section>`;
+}
+
+function workUnderWay({ progress }: JobView): Markup | undefined {
+  if (progress.length === 0) return undefined;
+  const lines = progress.map((each) => {
+    const bar = each.total !== undefined && html`<progress max="${each.total}" value="${each.done}"></progress>`;
+    return html`<p>${bar}<strong>${text(someNames(each.resources, 40))}</strong>: ${text(paceOf(each))}</p>`;
   });
-  return html`${section('Order of erasure', html`${progress}${graph(resources)}`)}${section('Evidence', evidence)}`;
+  return section('Under way', html`${lines}`);
 }
 
 function exceptionTable({ exceptions }: JobView): Markup {
@@ -110,53 +119,29 @@ function exceptionTable({ exceptions }: JobView): Markup {
     Exception: (exception) => withNote(exception.name, exception.kind),
     State: (exception) => badge(exception.state),
     Until: (exception) => time(exception.until),
-    Covers: (exception) => names(exception.covers),
+    Covers: ({ covers }) =>
+      covers.length > 0 ? html`<span title="${covers.join(', ')}">${text(someNames(covers, 60))}</span>` : undefined,
     Because: ({ because, approvedBy }) => withNote(because, approvedBy && `approved by ${approvedBy}`),
   });
 }
 
-async function certificateOf({ api }: ViewContext, job: JobView): Promise<Markup> {
-  if (!job.certificate) return html`<p>None has been issued.</p>`;
-  if (job.certificate === 'withdrawn') return html`<p class="notice bad"><strong>It has been withdrawn.</strong></p>`;
-  return renderOrError('the certificate', 'grantRead', async () => {
-    const { certificate, keyId } = await fetchCertificate(api, job.deletionJobId);
-    return html`<p>${verdictOf(certificate)}</p>${facts({
-      Issued: time(certificate.issuedAt),
-      Serial: String(certificate.serial),
-      Signature: `good, by the deployment's key ${keyId}`,
-    })}${command(commandFormatterFor(api)('certificate', job.deletionJobId))}`;
-  });
-}
-
-function about(record: AuditLink): string {
-  const fields = ['phase', 'resource', 'name', 'reason', 'errorClass', 'deleted', 'serial'];
-  return fields.flatMap((field) => (record[field] === undefined ? [] : `${field} ${record[field]}`)).join(', ');
-}
-
-function timeline({ api, signal }: ViewContext, id: string): Promise<Markup> {
-  return renderOrError('the timeline', 'grantAudit', async () => {
-    const records = await fetchChain((next) => api.get(`/v1/deletions/${id}/audit`, { next }, signal));
-    const problem = records.length === 0 ? 'Record 1 is missing.' : chainProblem(records);
-    const verdict = problem
-      ? html`<p class="notice bad"><strong>The audit chain is broken. ${text(problem)}</strong></p>`
-      : html`<p>${counted(records.length, 'audit record')}, newest first. Each one's hash follows from the one before.</p>`;
-    return html`${verdict}${table('Timeline', records.toReversed(), {
-      '#': (record) => `${record.sequence}`,
-      At: (record) => time(`${record.at}`),
-      Action: (record) => `${record.action}`,
-      Result: (record) => `${record.result}`,
-      About: about,
-      Actor: (record) => `${record.actor}`,
-    })}`;
-  });
+function orderSection(job: JobView): Markup | undefined {
+  const steps = Math.max(...job.resources.map(({ step }) => step));
+  if (job.state === 'CANCELLED') return undefined;
+  const caption = `${counted(job.resources.length, 'resource')} in ${counted(steps, 'step')}`;
+  return section(
+    'Order of erasure',
+    disclosure('order', caption, graph(job), steps > 1 && job.resources.length <= SMALL_GRAPH),
+  );
 }
 
 export function jobPage(context: ViewContext, id: string): Promise<Markup> {
-  return renderOrError('the job', 'grantRead', async () => {
+  return renderOrError(context, 'the job', 'grantRead', async () => {
     const job = await context.api.get(`/v1/deletions/${id}`, {}, context.signal);
-    const [certificate, records] = await Promise.all([certificateOf(context, job), timeline(context, id)]);
+    const { alert, certificate, timeline } = await evidenceParts(context, job);
     // What comes and goes has a box of its own, so that a refresh finds all the rest where it was.
-    return html`${summary(job)}<div>${nextStepsSection(job, commandFormatterFor(context.api))}</div>${resourceSections(job)}
-${section('Exceptions', exceptionTable(job))}${section('Certificate', certificate)}${section('Timeline', records)}`;
+    return html`${summary(job)}<div>${alert}${outcome(job)}${whatToDo(context, job)}${workUnderWay(job)}</div>
+${section('Data map', dataMap(job))}<div>${orderSection(job)}</div>${section('Exceptions', exceptionTable(job))}
+${section('Certificate', certificate)}${section('Timeline', timeline)}`;
   });
 }

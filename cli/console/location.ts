@@ -9,6 +9,8 @@ const locationSchema = z.discriminatedUnion('view', [
   // The id goes into the path of a signed request, where any other text could name another route.
   z.object({ view: z.literal('job'), id: z.guid() }),
   z.object({ view: z.literal('leases') }),
+  // What was searched for may be a tenant's id, so it travels in a request's body and is no part of the location.
+  z.object({ view: z.literal('search') }),
   z.object({ view: z.literal('payouts'), state: z.enum(PAYOUT_STATES).optional(), next }),
 ]);
 

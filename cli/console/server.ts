@@ -2,10 +2,12 @@ import { randomBytes, timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { text } from 'node:stream/consumers';
 import type { ApiClient } from '../api-client.js';
 import { CliError } from '../errors.js';
 import { SCRIPT } from './browser.js';
 import { parseLocation } from './location.js';
+import type { ViewContext } from './parts.js';
 import { STYLE } from './style.js';
 import { renderView, shell } from './views.js';
 
@@ -71,12 +73,16 @@ export async function startConsole(api: ApiClient, port = 0): Promise<RunningCon
         if (exchanged || !hasBearerToken(request, ticket)) return [401, 'The link is wrong, or has been used.'];
         exchanged = true;
         return [200, token];
-      case 'GET /view': {
+      case 'GET /view':
+      case 'POST /search': {
         if (!hasBearerToken(request, token)) {
           return [401, 'A link opens the console once, in one browser. For a new one, run closeout console again.'];
         }
-        const location = parseLocation(searchParams);
-        return [location ? 200 : 404, String(await renderView({ api, signal }, location)), 'text/html'];
+        const context: ViewContext = { api, signal };
+        const searched = request.method === 'POST' ? await text(request) : undefined;
+        const location = searched === undefined ? parseLocation(searchParams) : ({ view: 'search' } as const);
+        const view = String(await renderView(context, location, searched));
+        return [context.metOutage ? 503 : location ? 200 : 404, view, 'text/html'];
       }
       default:
         return [404, 'There is no such page.'];

@@ -1,5 +1,5 @@
 // Not all of a tenant's items are deleted: some are anonymised, and some stay because they are shared.
-import type { ResourceView } from '../../lib/deletion/queries/view.js';
+import type { JobSummary, ResourceView } from '../../lib/deletion/queries/view.js';
 
 export type Counts = Pick<ResourceView, 'deleted' | 'anonymised' | 'shared'>;
 
@@ -52,9 +52,11 @@ export function whatStaysNotes(resources: readonly Counts[]): string[] {
   ];
 }
 
-/** The API has the same states for a resource under `set`, though nothing in it is erased. */
-export function stateLabel(resource: ResourceView): string {
+/** The API has the same states for a resource under `set`, and for one whose job will never come to it. */
+export function stateLabel(resource: ResourceView, job: Pick<JobSummary, 'state'>): string {
   const { state } = resource;
+  if (state === 'present') return 'holds data';
+  if (state === 'pending' && job.state === 'CANCELLED') return 'not erased';
   if (!anonymises(resource)) return state;
   return state === 'erasing' ? 'anonymising' : state === 'erased' ? 'anonymised' : state;
 }

@@ -1,13 +1,12 @@
 import type { StopReason } from '../../lib/deletion/model/job.js';
+import { pauseStop } from '../../lib/deletion/model/stops.js';
 import type { JobView } from '../../lib/deletion/queries/view.js';
-import { type Line, styled } from '../output.js';
-import type { CommandArgument, CommandFormatter, Placeholder } from '../shell.js';
+import { leaseSteps, payoutSteps } from './ledger-wait.js';
 import { isInAddedResource, isUncatalogued } from './obstacles.js';
+import { LIST_CANCELLABLE, liftStep, type Step, type StepArgument } from './steps.js';
 
-type Step = readonly [when: string, ...command: CommandArgument[]];
-
-const TENANT: Placeholder = { variable: 'TENANT' };
-const APPROVER: readonly CommandArgument[] = ['--approved-by', { variable: 'APPROVER' }];
+const TENANT: StepArgument = { variable: 'TENANT' };
+const APPROVER: readonly StepArgument[] = ['--approved-by', { variable: 'APPROVER' }];
 /** With more obstacles than this, one command stands for them all. */
 const MAX_ATTEST_COMMANDS = 5;
 
@@ -15,13 +14,14 @@ function abandonStep(id: string, when: string): Step {
   return [when, 'abandon', id, '--statement', { variable: 'STATEMENT' }, ...APPROVER];
 }
 
-function stepsByReason(id: string, cancellable: boolean): Readonly<Record<StopReason, readonly Step[]>> {
+function stepsByReason(job: JobView): Readonly<Record<StopReason, readonly Step[]>> {
+  const { deletionJobId: id, cancellable, detail } = job;
   const reveal: Step = ["To learn the tenant's id", 'reveal', id];
   const resume: Step = ['Once the cause is fixed', 'resume', id];
   const redeployed: Step = ['Once a corrected catalog is deployed', 'resume', id, '--use-current-catalog'];
-  const cancel: Step = cancellable
-    ? ['If the tenant should stay', 'cancel', id]
-    : abandonStep(id, 'If what is left of the tenant should stay');
+  const end = (when: string): Step =>
+    cancellable ? [when, 'cancel', id] : abandonStep(id, `${when}, to stop for good and keep what is left`);
+  const lift = liftStep(detail === pauseStop('too-many-starts').detail);
   const wait: Step = ['Once the cause is fixed, to follow the job', 'status', id, '--wait'];
   return {
     unverifiable: [resume, redeployed],
@@ -33,15 +33,15 @@ function stepsByReason(id: string, cancellable: boolean): Readonly<Record<StopRe
     'no-progress': [resume],
     residue: [resume],
     'sign-in': [wait],
-    protected: [cancel, resume],
+    protected: [end('If the tenant should stay'), resume],
     'alias-in-use': [
       reveal,
-      ['If an alias is wrong', 'cancel', id],
+      end('If an alias is wrong'),
       ["If each is this tenant's", 'resume', id, '--allow-alias-reuse'],
     ],
     'found-nowhere': [
       reveal,
-      ['If the id is wrong', 'cancel', id],
+      end('If the id is wrong'),
       ['If it is right, and the tenant has no data', 'resume', id, '--allow-empty'],
     ],
     'catalog-changed': [
@@ -60,42 +60,26 @@ function stepsByReason(id: string, cancellable: boolean): Readonly<Record<StopRe
       ['To list its holds', 'tenant', TENANT],
       ['To end one', 'release', TENANT, '--id', { variable: 'HOLD' }],
     ],
-    paused: [
-      ['To list the jobs that the pause has stopped', 'cancel', '--paused', '--dry-run'],
-      cancel,
-      ['Once no wrong job is left', 'pause', 'lift', '--allow', { variable: 'STARTS' }],
-    ],
+    paused: [...(cancellable ? [LIST_CANCELLABLE] : []), end('If the tenant should stay'), lift],
     debt: [
       reveal,
       ['To see what it owes', 'statements', TENANT],
       ['To forgive that', 'write-off', TENANT, ...APPROVER, '--reason', { variable: 'REASON' }],
     ],
-    approval: [
-      ['To find the payout', 'payouts', '--state', 'awaiting-approval'],
-      ['To approve it', 'payouts', 'approve', { variable: 'PAYOUT' }, '--amount', { variable: 'AMOUNT' }],
-    ],
-    payout: [
-      ['To find the payout', 'payouts'],
-      ['To record its result', 'payouts', 'result', { variable: 'PAYOUT' }, { variable: 'RESULT' }],
-    ],
+    approval: payoutSteps(job),
+    payout: payoutSteps(job),
     'set-aside': [['Once the cause is fixed', 'settle']],
     'settlement-off': [wait],
   };
 }
 
-function attestStep(id: string, when: string, name: string | Placeholder): Step {
+function attestStep(id: string, when: string, name: StepArgument): Step {
   const named = typeof name === 'string' ? [`--name=${name}`] : ['--name', name];
   return [when, 'attest', id, ...named, '--statement', { variable: 'STATEMENT' }, ...APPROVER];
 }
 
-function fixSteps({
-  deletionJobId: id,
-  reason,
-  obstacles,
-  cancellable,
-  certificate,
-  replayedAt,
-}: JobView): readonly Step[] {
+function fixSteps(job: JobView): readonly Step[] {
+  const { deletionJobId: id, reason, obstacles, certificate, replayedAt } = job;
   const resumeWithCatalog = ['resume', id, '--use-current-catalog'];
   if (obstacles.some(isUncatalogued)) {
     return [
@@ -110,7 +94,7 @@ function fixSteps({
       ...replay,
     ];
   }
-  return stepsByReason(id, cancellable)[reason as StopReason] ?? [];
+  return stepsByReason(job)[reason as StopReason] ?? [];
 }
 
 /** None is offered while the catalog lacks a table or key shape. Its data would stay, and it often causes the other obstacles. */
@@ -126,15 +110,15 @@ function attestSteps({ deletionJobId: id, obstacles }: JobView): Step[] {
   );
 }
 
-/** Each command has a line to itself, so that copying the line copies nothing else. */
-export function nextSteps(job: JobView, formatCommand: CommandFormatter): Line[] {
+export function nextSteps(job: JobView): Step[] {
   const reveal: Step = [
     'To read the sealed findings, with any lines to paste into the catalog',
     'reveal',
     job.deletionJobId,
   ];
-  const steps = [
+  return [
     ...(job.obstacles.some(({ sealed }) => sealed) ? [reveal] : []),
+    ...leaseSteps(job),
     ...fixSteps(job),
     ...attestSteps(job),
     ...(job.abandoned?.frozenUntil ? [abandonStep(job.deletionJobId, 'After that, to open the tenant')] : []),
@@ -142,8 +126,4 @@ export function nextSteps(job: JobView, formatCommand: CommandFormatter): Line[]
       .filter(({ state }) => state === 'overdue')
       .map(({ name }) => attestStep(job.deletionJobId, 'If you know that this overdue exception has ended', name)),
   ];
-  return steps.flatMap(([when, ...command], position) => [
-    ...(when === steps[position - 1]?.[0] ? [] : [styled('dim', `${when}:`)]),
-    `  ${formatCommand(...command)}`,
-  ]);
 }

@@ -3,8 +3,11 @@ import type { Plan } from '../../lib/deletion/queries/plan.js';
 import { EXIT, type ExitCode } from '../errors.js';
 import { indent, type Line, paragraphs, type Span, sparseTable, styled, table } from '../output.js';
 import { counted, formatCount, sharedItemsStay, totalOf } from './counts.js';
-import { someNames, withDirectWaits } from './names.js';
+import { lineWidth, wrapped } from './fit.js';
+import { someNames } from './names.js';
 import { obstacleLines } from './obstacles.js';
+import { orderLines } from './plan-order.js';
+import { roughTime } from './rates.js';
 import { shortTime } from './render.js';
 
 const ISOLATION: Readonly<Record<SurveyedResource['isolation']['enforcedBy'], string>> = {
@@ -12,7 +15,8 @@ const ISOLATION: Readonly<Record<SurveyedResource['isolation']['enforcedBy'], st
   query: 'the query',
   'your-code': 'your code',
 };
-const NAMES_IN_A_CELL_WIDTH = 32;
+/** About what a line has besides its list of names. */
+const OTHER_COLUMNS_WIDTH = 72;
 
 /** A store that cannot prove absence reports a complete check, but its count of zero proves nothing. */
 function unchecked({ resources, blockers }: Plan): SurveyedResource[] {
@@ -48,26 +52,23 @@ function whatWouldStayNotes({ resources }: Plan): string[] {
   ];
 }
 
-function resourceLines(plan: Plan): Line[] {
+function resourceLines(plan: Plan, width: number): Line[] {
   const partial = new Set(unchecked(plan).map(({ name }) => name));
   const retained = plan.exceptions.filter(({ kind }) => kind === 'retain').map(({ name }) => name);
   const hasCounts = plan.resources.some(({ count }) => count !== undefined);
-  const rows = withDirectWaits(plan.resources).map((resource) => [
-    resource.name,
+  const cells = (resource: SurveyedResource): Span[] => [
     countOf(resource, !partial.has(resource.name)),
     whatWouldStay(resource),
     // A replica is named `resource@replica`.
     retained.includes(resource.name.replace(/@.*/, '')) ? 'retained' : resource.phase,
-    someNames(resource.waitsFor, NAMES_IN_A_CELL_WIDTH),
-    resource.location,
-  ]);
+  ];
   return [
-    ...sparseTable(['resource', hasCounts ? 'items' : 'check', 'stays', 'phase', 'waits for', 'location'], rows),
-    ...whatWouldStayNotes(plan),
+    ...orderLines(plan.resources, { headings: [hasCounts ? 'items' : 'check', 'stays', 'phase'], cells }, width),
+    ...whatWouldStayNotes(plan).flatMap((note) => wrapped(note, width)),
   ];
 }
 
-function isolationLines({ resources }: Plan): Line[] {
+function isolationLines({ resources }: Plan, width: number): Line[] {
   const groups = new Map<string, string[]>();
   for (const { name, isolation } of resources) {
     const how = `By ${ISOLATION[isolation.enforcedBy]}. ${isolation.detail}`;
@@ -75,13 +76,13 @@ function isolationLines({ resources }: Plan): Line[] {
   }
   return [
     'How other tenants are kept safe:',
-    ...indent([...groups].flatMap(([how, names]) => [someNames(names), styled('dim', `  ${how}`)])),
+    ...indent(
+      [...groups].flatMap(([how, names]) => [
+        someNames(names, width - 16),
+        ...wrapped(how, width - 4).map((line) => styled('dim', `  ${line}`)),
+      ]),
+    ),
   ];
-}
-
-function roughTime(seconds: number): string {
-  if (seconds < 120) return `${seconds} s`;
-  return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${formatCount(Math.round(seconds / 3600))} h`;
 }
 
 function price(dollars: number | undefined): string {
@@ -89,10 +90,10 @@ function price(dollars: number | undefined): string {
   return dollars < 0.01 ? 'under $0.01' : dollars.toLocaleString('en-US', { style: 'currency', currency: 'USD' });
 }
 
-function searchLines({ searches }: Plan): Line[] {
+function searchLines({ searches }: Plan, width: number): Line[] {
   if (searches.length === 0) return [];
   const rows = searches.map(({ resources, reads, unit, readsPerSecond, estimate }) => [
-    someNames(resources, NAMES_IN_A_CELL_WIDTH),
+    someNames(resources, width - OTHER_COLUMNS_WIDTH),
     estimate
       ? `${formatCount(estimate.reads)} ${unit}`
       : styled('yellow', `unknown: ${formatCount(reads)} ${unit} so far`),
@@ -106,7 +107,7 @@ function searchLines({ searches }: Plan): Line[] {
   ];
 }
 
-function keptLines({ exceptions }: Plan): Line[] {
+function keptLines({ exceptions }: Plan, width: number): Line[] {
   if (exceptions.length === 0) return [];
   return table(
     ['exception', 'kind', 'kept for', 'approved by', 'covers'],
@@ -115,18 +116,18 @@ function keptLines({ exceptions }: Plan): Line[] {
       each.kind,
       each.keptFor,
       each.approvedBy ?? '',
-      someNames(each.covers, NAMES_IN_A_CELL_WIDTH),
+      someNames(each.covers, width - OTHER_COLUMNS_WIDTH),
     ]),
   );
 }
 
-function verdictLines(plan: Plan): Line[] {
+function verdictLines(plan: Plan, width: number): Line[] {
   const { blockers } = plan;
   const partial = unchecked(plan).map(({ name }) => name);
   if (blockers.length + partial.length === 0) return [styled('green', 'Nothing would block a job today.')];
   const incomplete = [
     styled('yellow', `Incomplete: ${counted(partial.length, 'resource')} could not be checked to the end.`),
-    `There may be more data, and more that would block, in: ${someNames(partial, NAMES_IN_A_CELL_WIDTH)}`,
+    `There may be more data, and more that would block, in: ${someNames(partial, width - OTHER_COLUMNS_WIDTH)}`,
   ];
   return paragraphs(
     blockers.length > 0 ? [styled('red', 'A job would be blocked.'), ...obstacleLines(blockers)] : [],
@@ -134,14 +135,13 @@ function verdictLines(plan: Plan): Line[] {
   );
 }
 
-/** Resources are in the order of erasure. */
-export function planLines(plan: Plan): Line[] {
+export function planLines(plan: Plan, width: number = lineWidth()): Line[] {
   return paragraphs(
     [`Catalog ${plan.catalogVersion}`, `A job submitted now erases nothing before ${shortTime(plan.eraseAfter)}.`],
-    resourceLines(plan),
-    searchLines(plan),
-    keptLines(plan),
-    isolationLines(plan),
-    verdictLines(plan),
+    resourceLines(plan, width),
+    searchLines(plan, width),
+    keptLines(plan, width),
+    isolationLines(plan, width),
+    verdictLines(plan, width),
   );
 }

@@ -2,6 +2,8 @@ import type { Phase } from '../../lib/deletion/model/job.js';
 import type { JobView, ResourceView } from '../../lib/deletion/queries/view.js';
 import type { Span } from '../output.js';
 import { sharedItemsStay, workDone } from './counts.js';
+import { ledgerWaits, pausedLease } from './ledger-wait.js';
+import { rateLine } from './rates.js';
 import { shortTime, stateSpan } from './render.js';
 
 /** A count that keeps rising is shown no more often than this. */
@@ -33,6 +35,7 @@ function activity(job: JobView): string {
     case 'CANCELLED':
       return job.abandoned ? 'abandoned, after part was erased' : 'nothing was erased';
     default:
+      if (pausedLease(job)) return `settle: ${ledgerWaits(job)[0]} Run closeout lease resume ${pausedLease(job)}`;
       return job.phase === 'verify' && job.cleanPasses > 0
         ? 'verify: nothing found; checking again after the quiet period'
         : `${job.phase}: ${ACTIVITY[job.phase]}`;
@@ -49,9 +52,14 @@ export class Progress {
   private readonly shown = new Map<string, { readonly text: string; readonly at: number }>();
 
   linesFor(job: JobView, now: number): Span[][] {
-    const resources = job.resources
+    const { progress = [] } = job;
+    const measured = new Set(progress.flatMap(({ work, resources }) => (work === 'erase' ? resources : [])));
+    const counts = job.resources
+      .filter(({ name }) => !measured.has(name))
       .filter((resource) => hasWorked(resource) || resource.shared || job.resources.length <= MANY_RESOURCES)
       .flatMap((resource) => this.resourceLines(resource, now));
+    const rates = progress.flatMap((each) => this.ifNew(`rate of ${each.resources[0]}`, rateLine(each), now, false));
+    const resources = [...counts, ...rates];
     const doing = activity(job);
     if (job.state + doing === this.headline) return resources;
     this.headline = job.state + doing;
@@ -65,6 +73,10 @@ export class Progress {
     if (!done && !hasWorked(resource)) return [];
     const staying = shared ? `; ${sharedItemsStay(shared)}` : '';
     const text = `${name}: ${workDone(resource)}${done ? staying : ' so far'}`;
+    return this.ifNew(name, text, now, done);
+  }
+
+  private ifNew(name: string, text: string, now: number, done: boolean): Span[][] {
     const last = this.shown.get(name);
     if (last && (last.text === text || (!done && now - last.at < COUNT_EVERY_MS))) return [];
     this.shown.set(name, { text, at: now });

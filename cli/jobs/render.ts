@@ -4,9 +4,13 @@ import { columns, type Line, paragraphs, type Span, type Style, sparseTable, sty
 import { type CommandFormatter, formatPlainCommand } from '../shell.js';
 import { anonymises, findingLabel, formatCount, stateLabel, whatStays, whatStaysNotes } from './counts.js';
 import { deadlineSpan } from './deadline.js';
+import { ledgerWaits } from './ledger-wait.js';
 import { wrappedNames } from './names.js';
 import { nextSteps } from './next-steps.js';
 import { jobObstacleLines, stopSummary } from './obstacles.js';
+import { rateLine } from './rates.js';
+import { qualifiersOf } from './standing.js';
+import { stepLines } from './steps.js';
 
 type Fact = readonly [name: string, value: Span | undefined];
 
@@ -24,6 +28,14 @@ export function stateSpan(state: JobState): Span {
   return styled(STYLE_OF_STATE[state] ?? 'bold', state);
 }
 
+/** The state, and what it alone would hide. */
+export function standingSpan(job: JobSummary): Span {
+  const qualifiers = qualifiersOf(job);
+  if (qualifiers.length === 0) return stateSpan(job.state);
+  const style = qualifiers.some(({ isTrouble }) => isTrouble) ? 'red' : STYLE_OF_STATE[job.state];
+  return styled(style, `${job.state} (${qualifiers.map(({ text }) => text).join('; ')})`);
+}
+
 /** An ISO time without its milliseconds. */
 export function shortTime(time: string | undefined): string {
   return time?.replace(/\.\d+Z$/, 'Z') ?? '';
@@ -33,13 +45,14 @@ export function hasEnded({ state }: JobSummary): boolean {
   return state === 'VERIFIED' || state === 'CANCELLED';
 }
 
-export function evidenceTable({ resources }: JobView): Line[] {
+export function evidenceTable(job: JobView): Line[] {
+  const { resources } = job;
   const rows = resources.map((resource) => {
     const { name, kind, state, deleted, evidence } = resource;
     return [
       name,
       kind,
-      state === 'stopped' ? styled('red', state) : stateLabel(resource),
+      state === 'stopped' || state === 'present' ? styled('red', stateLabel(resource, job)) : stateLabel(resource, job),
       formatCount(deleted),
       whatStays(resource),
       shortTime(evidence.erasedAt),
@@ -75,6 +88,10 @@ export function factLines(facts: readonly Fact[]): Line[] {
   return columns(facts.flatMap(([name, value]) => (value ? [[styled('dim', name), value]] : [])));
 }
 
+function listFacts(name: string, values: readonly string[]): Fact[] {
+  return values.map((value, position) => [position === 0 ? name : '', value]);
+}
+
 export function aliasFacts(aliases: Readonly<Record<string, string>>): Fact[] {
   return Object.entries(aliases).map(([name, value]) => [`Alias ${name}`, value]);
 }
@@ -94,8 +111,9 @@ export function jobLines(job: JobView, formatCommand: CommandFormatter = formatP
   const { why, nextAction } = stopSummary(job);
   const facts = factLines([
     ['Job', job.deletionJobId],
-    ['State', stateSpan(job.state)],
+    ['State', standingSpan(job)],
     ['Phase', hasEnded(job) ? undefined : job.phase],
+    ...listFacts('Progress', job.progress.map(rateLine)),
     ['Reference', job.reference],
     ['Received', shortTime(job.receivedAt)],
     ['Accepted', shortTime(job.acceptedAt)],
@@ -118,6 +136,7 @@ export function jobLines(job: JobView, formatCommand: CommandFormatter = formatP
     ['Records until', shortTime(job.recordsKeptUntil)],
     ['Catalog', job.catalogVersion],
     ['Reason', why],
+    ...listFacts('Waits for', ledgerWaits(job)),
     ['Resource', job.resource],
     ['Owner', job.owner],
     ['Error class', job.errorClass],
@@ -129,7 +148,7 @@ export function jobLines(job: JobView, formatCommand: CommandFormatter = formatP
     evidenceTable(job),
     exceptionLines(job),
     jobObstacleLines(job),
-    nextSteps(job, formatCommand),
+    stepLines(nextSteps(job), formatCommand),
   );
 }
 
@@ -138,7 +157,7 @@ export function jobTable(jobs: readonly JobSummary[]): Line[] {
     ['job', 'state', 'phase', 'received', 'due by', 'reference', 'reason'],
     jobs.map((job) => [
       job.deletionJobId,
-      stateSpan(job.state),
+      standingSpan(job),
       hasEnded(job) ? '' : job.phase,
       shortTime(job.receivedAt),
       deadlineSpan(job, `${shortTime(job.dueBy)} `),

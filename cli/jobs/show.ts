@@ -6,6 +6,7 @@ import type { Output } from '../output.js';
 import { commandFormatterFor } from '../shell.js';
 import { followJob, isStopped } from './follow.js';
 import { jobLines } from './render.js';
+import { isProvenGone } from './standing.js';
 
 export function waitOption(): Option {
   return new Option('--wait', 'show progress until the job ends or stops');
@@ -22,5 +23,5 @@ export async function showJob(output: Output, api: ApiClient, current: JobView, 
   output.result(job, jobLines(job, commandFormatterFor(api)));
   if (isStopped(job)) process.exitCode = EXIT.jobStopped;
   // After --wait, success must mean that the data is gone.
-  else if (wait && job.state !== 'VERIFIED') process.exitCode = EXIT.failure;
+  else if (wait && !isProvenGone(job)) process.exitCode = EXIT.failure;
 }

@@ -6,6 +6,7 @@ import type { Cipher, Queues } from '../core/ports.js';
 import type { Runtime, TimeBudget } from '../core/runtime.js';
 import { errorFields } from '../core/telemetry.js';
 import type { Claim } from './claim.js';
+import { INTERRUPTION_MS, paceAfterPage } from './pace.js';
 import { type Task, type TaskProgress, wakeUpFor } from './task.js';
 import { RESEND_MS, RETRY_BACKOFF } from './timings.js';
 
@@ -83,6 +84,7 @@ export class TaskRun {
     const { clock } = this.deps;
     const { cursor, results } = this.claim.task;
     let progress: TaskProgress = { cursor: cursor === undefined ? undefined : cipher.open(cursor), results };
+    let pace = clock.now() - this.claim.task.progressAt < INTERRUPTION_MS ? this.claim.task.pace : undefined;
     let savedAt = clock.monotonic();
     const lowOnTime = this.remainingMs < PAGE_ALLOWANCE_MS;
     for (;;) {
@@ -92,10 +94,12 @@ export class TaskRun {
       if (next.cursor !== undefined && sameJson(next, progress)) {
         throw new Fault('unavailable', 'The store is not ready to go on.');
       }
+      pace = paceAfterPage(pace, next.results, clock.now());
       progress = next;
       this.unsaved = {
         cursor: next.cursor === undefined ? undefined : cipher.seal(next.cursor),
         results: next.results,
+        pace,
         attempts: 0,
         progressAt: clock.now(),
         fault: undefined,

@@ -4,6 +4,7 @@ import type { WakeUp, WorkQueue } from '../core/ports.js';
 import { replace } from '../table/records.js';
 import type { Key, Write } from '../table/table.js';
 import type { Results } from './evidence.js';
+import type { Pace } from './pace.js';
 import { pack, unpack } from './packing.js';
 
 /** `inspect` looks for the tenant's data. `recheck` also inspects backups, and `survey` every blind spot. */
@@ -55,6 +56,9 @@ export type Task = Key & {
   readonly attempts: number;
   readonly progressAt: number;
   readonly assignedAt: number;
+  /** Its `itemsIn` when it was assigned. */
+  readonly itemsBefore?: number;
+  readonly pace?: Pace;
   /** Sealed. */
   readonly cursor?: string;
   /** For a part: the id of the task whose work it shares. Its results count only what it has erased itself. */

@@ -13,6 +13,8 @@ export type TenantRecord = Key & {
   readonly activeJobId?: string;
   /** The last jobs of earlier generations. They may still erase what they kept, so a hold waits for them too. */
   readonly retiredJobIds?: readonly string[];
+  /** The last job that was cancelled or abandoned. */
+  readonly cancelledJobId?: string;
   /** The last generation in which a job was abandoned, having erased part of it. */
   readonly abandonedIn?: number;
   /** The last job that had users to enable when it opened the tenant. The next job waits until it has. */

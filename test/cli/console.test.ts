@@ -7,9 +7,15 @@ import { startConsole } from '../../cli/console/server.js';
 import { bucket } from '../support/world.js';
 import { blockedByMarkup, consoleFor, FORBIDDEN, manyResources } from './console-support.js';
 import { servedWorld } from './served-world.js';
-import { runCli } from './support.js';
+import * as situation from './situations.js';
+import { runCli, runTyping } from './support.js';
 
 const bearing = (secret) => ({ authorization: `Bearer ${secret}` });
+const wordsOf = (markup) =>
+  markup
+    .replace(/<[^>]*>/g, ' ')
+    .replace(/\s+/g, ' ')
+    .replaceAll('&#39;', "'");
 
 async function opened(options?) {
   const served = await servedWorld(options);
@@ -17,21 +23,23 @@ async function opened(options?) {
   onTestFinished(stop);
   const { port, hash } = new URL(link);
   // Not fetch, which lets no caller set Host.
-  async function send(path, headers = {}, method = 'GET') {
-    const [reply] = await once(request({ host: '127.0.0.1', port, path, method, headers }).end(), 'response');
+  async function send(path, headers = {}, method = 'GET', body?) {
+    const [reply] = await once(request({ host: '127.0.0.1', port, path, method, headers }).end(body), 'response');
     return { status: reply.statusCode, headers: reply.headers, body: await text(reply) };
   }
   const ticket = hash.replace('#ticket=', '');
   const token = (await send('/token', bearing(ticket), 'POST')).body;
   const markup = async (place) => (await send(`/view?${place}`, bearing(token))).body;
-  const view = async (place) => (await markup(place)).replace(/<[^>]*>/g, ' ').replace(/\s+/g, ' ');
-  return { ...served, port, send, ticket, token, markup, view };
+  const view = async (place) => wordsOf(await markup(place));
+  const search = async (typed) => wordsOf((await send('/search', bearing(token), 'POST', typed)).body);
+  return { ...served, search, port, send, ticket, token, markup, view };
 }
 
 test("signs nothing without this run's token, and trades the link's ticket only once", async () => {
   const { send, ticket, token, requests } = await opened();
   for (const headers of [{}, bearing(ticket), bearing((await opened()).token), bearing('é'.repeat(43))]) {
     expect((await send('/view', headers)).status).toBe(401);
+    expect((await send('/search', headers, 'POST', 'acme')).status).toBe(401);
     expect((await send('/token', headers, 'POST')).status).toBe(401);
   }
   expect(requests).toEqual([]);
@@ -132,6 +140,114 @@ test('shows the lease of every shard, and amounts to the last digit', async () =
   expect(await view('view=payouts')).toMatch(
     /0\.05 USD.*1,250 JPY.*9,007,199,254,740,993\.001 KWD.*7 minor units of QQQ/,
   );
+});
+
+test('answers whether a tenant has been deleted, and puts its id in no URL and no page', async () => {
+  const served = await opened({ resources: situation.THREE_STORES });
+  const { world, search, requests } = served;
+  const answers = [await search('acme')];
+  await situation.cancelled(served);
+  answers.push(await search('acme'));
+  const id = await world.submit('acme', { reference: 'DSR-7' });
+  answers.push(await search('acme'));
+  await world.drain();
+  answers.push(await search('acme'), await search('ACME'), await search('DSR-7'), await search(id));
+  await situation.comeBack(served);
+  answers.push(await search('acme'));
+  await world.tenant('reopen');
+  answers.push(await search('acme'), await search('acme\u200b'), await search('<img src=x>'));
+  expect(answers).toEqual(
+    [
+      /never seen this/,
+      /has not been deleted\. Its job was cancelled/,
+      /has not been deleted yet/,
+      /has been deleted\. That was verified on 2020-01-01/,
+      /never seen this.*in lower case/,
+      new RegExp(`${id} VERIFIED reference DSR-7`),
+      new RegExp(`${id} VERIFIED the job's id`),
+      /data may be back/,
+      /deleted, and then reopened.*certificate has been withdrawn/,
+      /invisible/,
+      /never seen this/,
+    ].map((pattern) => expect.stringMatching(pattern)),
+  );
+  expect(answers[0]).not.toMatch(/\bopen\b/);
+  expect(JSON.stringify([answers, requests.map(({ url }) => url)])).not.toMatch(/acme|img src/i);
+});
+
+test('says in the list, and at the top of the page, that the certificate is withdrawn and the tenant reopened', async () => {
+  const served = await opened({ resources: situation.THREE_STORES });
+  const id = await situation.withdrawnAndReopened(served);
+  const both = `${id} VERIFIED certificate withdrawn tenant reopened`;
+  expect(await served.view('view=jobs')).toContain(both);
+  const page = await served.view(`view=job&id=${id}`);
+  expect(page).toContain(both);
+  expect(page).toMatch(/1 of 3 resources erased.*files-bucket s3 1 holds data.*orders-bucket s3 1 holds data/);
+});
+
+test.each([
+  ['offers no cancel for a paused job that has erased', situation.pausedAfterErasing, /closeout pause lift/, /cancel/i],
+  ['shows nothing as pending in a cancelled job', situation.cancelled, /It erased nothing.*not erased/, /pending/],
+  [
+    'names a paused lease',
+    situation.leasePaused,
+    /lease settlement is paused.*closeout lease resume settlement/,
+    /BLOCKED/,
+  ],
+  ['names a payout', (each) => situation.owing(each, '990'), /9\.90 USD.*payouts result \w{32}.*RESULT : paid/, /acme/],
+])('%s', async (_, arrange, wanted, unwanted) => {
+  const served = await opened({ settlement: situation.SETTLEMENT });
+  const page = await served.view(`view=job&id=${await arrange(served)}`);
+  expect(page).toMatch(wanted);
+  expect(page).not.toMatch(unwanted);
+});
+
+test('says at the top that an audit chain which was cut short is broken', async () => {
+  const { world, wire, view } = await opened();
+  const place = `view=job&id=${(await world.close('acme')).deletionJobId}`;
+  for (const end of [-1, 2]) {
+    wire.edit = (reply) => (reply.body.records ? { body: { records: reply.body.records.slice(0, end) } } : reply);
+    expect(await view(place)).toMatch(/The audit chain is broken.*Data map/);
+  }
+});
+
+test("the pause banner's commands run as they are pasted, in a shell that has no variables set", async () => {
+  const { world, markup, url } = await opened({ policy: { maxStartsPerHour: 1 } });
+  await world.close('acme');
+  const { deletionJobId: id } = await world.close('acme-test');
+  const commands = (await markup('view=jobs')).match(/(?<=<pre><bdi>)closeout [^<]*/g);
+  expect(commands).toEqual([
+    `closeout cancel --paused --dry-run --api ${url}/`,
+    `closeout pause lift --allow 1 --api ${url}/`,
+  ]);
+  const [list, lift] = commands.map((line) => line.split(' ').slice(1));
+  expect((await runCli(list)).stdout).toContain('It would cancel 1 job');
+  expect((await runTyping(lift, 'lift\r')).code).toBe(0);
+  await world.drain();
+  expect((await world.job(id)).state).toBe('VERIFIED');
+});
+
+test('says in words that settlement is off, or that there is no such job', async () => {
+  const { view } = await opened();
+  const pages = [await view('view=payouts'), await view(`view=job&id=${crypto.randomUUID().replace(/\d/g, 'a')}`)];
+  expect(pages).toEqual([expect.stringContaining('Settlement is off'), expect.stringContaining('no deletion job')]);
+  expect(pages.join()).not.toMatch(/\b40[49]\b/);
+});
+
+test('maps 150 tables as one store, with its deadline and what is retained, linked, declared or unaccounted for', async () => {
+  const { resources } = situation.manyTables(150);
+  resources.invoices_3.retain = { for: '7y', approvedBy: 'finance', inaccessibleBecause: 'Archived.' };
+  const noTenantData = [{ match: 'postgres:public.plans', reason: 'Prices.' }];
+  const { world, stores, view } = await opened({ resources, noTenantData, policy: { deadline: '30d' } });
+  const stray = { match: 'postgres:public.acme_notes', why: 'No resource names it.', uncatalogued: true };
+  stores.before = async (operation) => (operation === 'drift' ? [stray] : undefined);
+  const page = await view(`view=job&id=${(await world.close('acme')).deletionJobId}`);
+  expect(page).toMatch(/Due by 2020-01-31 00:00:00 at risk/);
+  expect(page).toMatch(
+    /billing-eraser postgres 1 unaccounted for 1 stopped 1 retained 148 pending 15 linked 1 declared/,
+  );
+  expect(page).toContain('143 more resources');
+  expect(page).not.toContain('acme');
 });
 
 test('the command refuses a port that is taken, and ends on Ctrl-C', async () => {

@@ -82,6 +82,7 @@ test('a plan of 1,000 resources has a short line for each, and few others', () =
     name,
     location: `postgres:public.${name}`,
     phase: 'primary',
+    step: n === 999 ? 2 : 1,
     waitsFor: n === 999 ? names.slice(0, 999) : [],
     isolation: { enforcedBy: 'query', detail: 'Every statement names the tenant.' },
     count: 1,

@@ -105,5 +105,5 @@ test('the console says what stays', async () => {
   const page = withoutTags(await jobPage({ api, signal: new AbortController().signal }, job.deletionJobId));
   expect(page).toContain(`3 of 3 resources erased or anonymised, 3 items deleted Shared: ${STAYS}.`);
   expect(page).toMatch(/verified · 1 deleted, 1 shared/);
-  expect(page).toMatch(/0 1 anonymised [\d :-]+ anonymised /);
+  expect(page).toMatch(/payers .* verified 1 anonymised last check: anonymised /);
 });

@@ -62,8 +62,8 @@ export const findingFields: Fields<Pick<ObstacleView, keyof FindingDetails | 'un
 
 /** What a job and a plan both say of a resource. */
 export const outlineSchema: z.ZodObject<
-  { [Name in Exclude<keyof ResourceOutline, 'owner'>]: z.ZodType<ResourceOutline[Name]> } & Fields<
-    Pick<ResourceOutline, 'owner'>
+  { [Name in Exclude<keyof ResourceOutline, 'owner' | 'linkedTo'>]: z.ZodType<ResourceOutline[Name]> } & Fields<
+    Pick<ResourceOutline, 'owner' | 'linkedTo'>
   >
 > = z.object({
   name: z.string(),
@@ -71,5 +71,7 @@ export const outlineSchema: z.ZodObject<
   location: z.string(),
   owner: z.string().optional(),
   phase: z.enum(['primary', 'derived']),
+  step: z.int().describe('From 1, and higher than that of all that it waits for.'),
   waitsFor: z.array(z.string()),
+  linkedTo: z.array(z.string()).optional().describe('The resources whose values locate its items.'),
 });

@@ -7,6 +7,7 @@ import { pauseRoutes } from './pause.js';
 import { payoutRoutes } from './payouts.js';
 import { planRoutes } from './plans.js';
 import { reconciliationRoutes } from './reconciliations.js';
+import { searchRoutes } from './search.js';
 import { tenantRoutes } from './tenants.js';
 import { writeOffRoutes } from './write-off.js';
 
@@ -17,6 +18,7 @@ export const API_ROUTES = [
   ...evidenceRoutes,
   ...planRoutes,
   ...tenantRoutes,
+  ...searchRoutes,
   ...pauseRoutes,
   ...ledgerRoutes,
   ...payoutRoutes,

@@ -2,8 +2,10 @@ import { z } from '@hono/zod-openapi';
 import { DEADLINE_STATES } from '../../deletion/model/due-by.js';
 import { JOB_STATES, OBSTACLES, PHASES } from '../../deletion/model/job.js';
 import type { ListedJob } from '../../deletion/queries/listed.js';
+import { RESOURCE_STATES } from '../../deletion/queries/resource-state.js';
 import { SIGN_IN_STATES } from '../../deletion/queries/sign-in-view.js';
-import { type JobView, type ObstacleView, RESOURCE_STATES } from '../../deletion/queries/view.js';
+import type { JobView, ObstacleView } from '../../deletion/queries/view.js';
+import { PAYOUT_STATES } from '../../settlement/records.js';
 import { findingFields, outlineSchema, timeField as time } from './fields.js';
 
 const summary = z.object({
@@ -39,6 +41,7 @@ const summary = z.object({
 });
 
 const resource = outlineSchema.extend({
+  description: z.string().optional(),
   state: z.enum(RESOURCE_STATES),
   deleted: z.int(),
   anonymised: z.int().optional(),
@@ -51,6 +54,41 @@ const resource = outlineSchema.extend({
     lastCheckedAt: time.optional(),
     lastFinding: z.enum(['absent', 'present', 'locked', 'unverifiable']).optional(),
   }),
+});
+
+const store = z.object({
+  name: z.string(),
+  kind: z.string(),
+  resources: z.array(z.string()),
+  declared: z.array(z.object({ match: z.string(), reason: z.string() })),
+  search: z.object({ at: time, items: z.int(), ownerless: z.int().optional() }).optional(),
+});
+
+const progress = z.object({
+  work: z.enum(['erase', 'search']),
+  resources: z.array(z.string()),
+  unit: z.string(),
+  done: z.int(),
+  total: z.int().optional().describe('What the survey counted, unless the work has gone past that.'),
+  perSecond: z.number(),
+  secondsLeft: z.int().optional().describe('For this work alone, at this rate.'),
+});
+
+const ledger = z.object({
+  lease: z.object({ name: z.string(), state: z.enum(['free', 'held', 'overdue', 'revoked', 'paused']) }),
+  balances: z.array(z.object({ currency: z.string(), debt: z.string(), credit: z.string() })),
+  unresolvedPayouts: z.int(),
+  payouts: z
+    .array(
+      z.object({
+        payoutId: z.string(),
+        state: z.enum(PAYOUT_STATES),
+        currency: z.string(),
+        amount: z.string(),
+        afterRestore: z.literal(true).optional(),
+      }),
+    )
+    .describe('The first ten of them.'),
 });
 
 const exception = z.object({
@@ -98,7 +136,11 @@ export const jobSchema: z.ZodType<JobView> = summary
       .describe(
         "With a user pool in the catalog: the disabling of the tenant's users, and their enabling after a cancel.",
       ),
+    ledger: ledger.optional().describe('While the job waits for its ledger to close. Amounts are whole minor units.'),
+    audit: z.object({ sequence: z.int(), hash: z.string() }).optional().describe('The last record of its audit chain.'),
+    progress: z.array(progress).describe('For each store in which long work is under way.'),
     resources: z.array(resource),
+    stores: z.array(store),
     exceptions: z.array(exception),
     obstacles: z.array(obstacleSchema),
     obstaclesOmitted: omittedField,

@@ -6,13 +6,16 @@ import { jsonBody, jsonReply } from '../http.js';
 import { defineRoute, READ_GRANTS } from '../route.js';
 import { printable, tenantIdField, timeField } from './fields.js';
 
-const tenantSchema: z.ZodType<TenantView> = z
+export const tenantSchema: z.ZodType<TenantView> = z
   .object({
     tenantRef: z.string(),
     status: z.enum(['open', 'frozen', 'erased']),
+    seen: z.boolean().describe('False if Closeout has no job, hold, alias or ledger under the id.'),
     generation: z.int(),
     deletionJobId: z.uuid().optional(),
     jobState: z.enum(JOB_STATES).optional(),
+    earlierJobIds: z.array(z.uuid()).describe('Of earlier generations, and the last that was cancelled or abandoned.'),
+    aliasOfJobIds: z.array(z.uuid()).describe('The jobs that were given this id as an alias.'),
     holds: z.array(z.object({ holdId: z.string(), since: timeField, placedBy: z.string() })),
     erasing: z.boolean(),
     lateRequestsUntil: timeField.optional(),

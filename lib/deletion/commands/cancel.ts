@@ -18,7 +18,13 @@ async function writesFor(deps: RequestDeps, { job, relied = [], opensTenant }: S
   const tenant = readTenant(job.ref, await deps.table.get(tenantKey(job.ref)));
   const abandonedIn = abandonmentOf(job) ? job.generation : tenant.abandonedIn;
   const enablingJobId = job.signIn?.step === 'enabling' ? job.id : tenant.enablingJobId;
-  const opened = replace({ ...tenant, activeJobId: undefined, abandonedIn, enablingJobId }).write;
+  const opened = replace({
+    ...tenant,
+    activeJobId: undefined,
+    cancelledJobId: job.id,
+    abandonedIn,
+    enablingJobId,
+  }).write;
   return [...checks, opened, ...(await reopenLedgerWrites(deps, job.ref))];
 }
 

@@ -4,6 +4,7 @@ import type { TenantRef } from '../../core/ports.js';
 import { idProblem } from '../../core/tenant-id.js';
 import { appendAudit } from '../../evidence/records.js';
 import { nextGenerationWrites } from '../../settlement/closing.js';
+import { headKey } from '../../settlement/head.js';
 import { optimistically } from '../../table/optimistic.js';
 import { replace } from '../../table/records.js';
 import type { Write } from '../../table/table.js';
@@ -29,9 +30,15 @@ export interface TenantView extends ErasingView {
   readonly tenantRef: string;
   /** `erased` once its job has been VERIFIED. Product code may write only while it is `open`. */
   readonly status: 'open' | 'frozen' | 'erased';
+  /** False if Closeout has no job, hold, alias or ledger under the id, which may then be misspelt. */
+  readonly seen: boolean;
   readonly generation: number;
   readonly deletionJobId?: string;
   readonly jobState?: JobState;
+  /** The jobs of earlier generations, and the last one that was cancelled or abandoned. */
+  readonly earlierJobIds: readonly string[];
+  /** The jobs of other tenants that were given this id as an alias. */
+  readonly aliasOfJobIds: readonly string[];
   readonly holds: readonly { readonly holdId: string; readonly since: string; readonly placedBy: string }[];
 }
 
@@ -76,12 +83,20 @@ async function viewOf(deps: RequestDeps, spellings: readonly Spelling[]): Promis
   const state = job && stateOf(job);
   const closed = !state || state === 'VERIFIED' ? 'erased' : 'frozen';
   const holds = new Map(spellings.flatMap((each) => each.tenant.holds).map((hold) => [hold.holdId, hold]));
+  const earlierJobIds = spellings.flatMap((each) =>
+    [each.tenant.retiredJobIds ?? [], each.tenant.cancelledJobId ?? []].flat(),
+  );
+  const claims = (await Promise.all(spellings.map((each) => jobsWithAlias(deps.table, each.ref)))).flat();
+  const isOnRecord = claims.length > 0 || spellings.some((each) => each.tenant.version > 0);
   return {
     tenantRef: ref,
     status: activeJobId ? closed : 'open',
+    seen: isOnRecord || (await deps.table.get(headKey(ref))) !== undefined,
     generation,
     deletionJobId: activeJobId,
     jobState: state,
+    earlierJobIds,
+    aliasOfJobIds: claims.filter((id) => id !== activeJobId && !earlierJobIds.includes(id)),
     holds: [...holds.values()].map((hold) => ({ ...hold, since: isoTime(hold.since) })),
     ...(await tenantErasing(deps, spellings)),
   };

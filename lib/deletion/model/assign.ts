@@ -1,4 +1,5 @@
 import type { Evidence } from '../../tasks/evidence.js';
+import { itemsIn } from '../../tasks/pace.js';
 import { resultsWithParts } from '../../tasks/parts.js';
 import { type Task, taskKey } from '../../tasks/task.js';
 import { RESEND_MS } from '../../tasks/timings.js';
@@ -39,6 +40,7 @@ export function queuedTask(
     attempts: 0,
     progressAt: now,
     assignedAt: now,
+    itemsBefore: itemsIn(work.results),
     mayEraseUntil: earlier?.mayEraseUntil,
     erasedIn: earlier?.erasedIn,
     erasingUntil: earlier?.erasingUntil,

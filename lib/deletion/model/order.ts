@@ -11,6 +11,8 @@ export class EraseOrder {
   private readonly written = new Map<string, Target[]>();
   /** By target id: those that directly wait for it, for either reason. */
   private readonly waiters = new Map<string, Target[]>();
+  /** By target id: those that it directly waits for, for either reason. */
+  private readonly awaited = new Map<string, Target[]>();
   private readonly derived: ReadonlySet<string>;
 
   constructor({ targets }: Catalog, evidenceOf: (target: Target) => Evidence) {
@@ -28,6 +30,7 @@ export class EraseOrder {
       // safeguard: foreign-key-order
       const children = named(evidenceOf(target).referencedBy).filter(({ store }) => store === target.store);
       this.written.set(target.id, written);
+      this.awaited.set(target.id, [...written, ...children]);
       for (const { id } of [...written, ...children]) this.waiters.get(id)?.push(target);
     }
     const derived = targets.filter(({ phase }) => phase === 'derived');
@@ -36,6 +39,10 @@ export class EraseOrder {
 
   phaseOf({ id }: Target): Target['phase'] {
     return this.derived.has(id) ? 'derived' : 'primary';
+  }
+
+  directlyBefore({ id }: Target): readonly Target[] {
+    return this.awaited.get(id) ?? [];
   }
 
   /** The ids of all that wait for any of these, directly or not. */

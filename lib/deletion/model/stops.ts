@@ -34,6 +34,18 @@ function stopFor(reason: StopReason, detail: string, target?: Target): Stop {
   return { reason, detail, nextAction, ...(target && { target: target.id, owner: target.config.owner }) };
 }
 
+const AFTER_ERASING: Partial<Record<StopReason, string>> = {
+  paused: 'Lift the pause, and the job carries on by itself. It has begun to erase, so only abandoning it ends it.',
+  protected: 'Abandon the job; or take the tenant off that list, deploy, and resume the job.',
+  'alias-in-use':
+    "If the alias is wrong, abandon the job. If it is right, end the other tenant's hold or job, and resume this one with allowAliasReuse.",
+};
+
+/** For a job that has erased something. */
+export function withoutOfferToCancel(stop: Stop): Stop {
+  return { ...stop, nextAction: AFTER_ERASING[stop.reason] ?? stop.nextAction };
+}
+
 /** Attesting a table that the catalog lacks would leave its rows behind, so that is not offered. */
 function nextActionFor(obstacles: readonly [Obstacle, ...Obstacle[]]): string {
   const [{ reason, name }] = obstacles;

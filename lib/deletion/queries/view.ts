@@ -1,26 +1,25 @@
 import type { Catalog, Target } from '../../catalog/catalog.js';
 import { stricterOf } from '../../catalog/stricter.js';
+import type { ChainHead } from '../../core/chain-head.js';
 import { isoTime, optionalIsoTime } from '../../core/clock.js';
 import { formatDuration } from '../../core/duration.js';
 import { unmarked } from '../../core/store-names.js';
 import type { CertifiedException } from '../../evidence/certificate.js';
+import { type LedgerWait, ledgerWait } from '../../settlement/waiting.js';
 import type { CatalogLines } from '../findings/catalog-lines.js';
 import { labelsIn } from '../findings/labels.js';
 import { loadJobCatalog } from '../job-catalog.js';
 import { certified } from '../model/certify.js';
 import { asDeployed } from '../model/deployed.js';
-import { atWorkOn } from '../model/division.js';
 import { completedAtOf, type DeadlineState, deadlineStateOf, receivedAtOf } from '../model/due-by.js';
 import { isCancellable, isErasing, mayEraseUntil } from '../model/erased.js';
-import { assignmentOf, countsOf, evidenceOf } from '../model/evidence.js';
+import { countsOf, evidenceOf } from '../model/evidence.js';
 import { exceptionsOf } from '../model/exceptions.js';
 import type { Job, JobState, Obstacle, Phase } from '../model/job.js';
 import { EraseOrder } from '../model/order.js';
 import {
   abandonmentOf,
-  attested,
   hasValidCertificate,
-  keptBy,
   phaseOf,
   retiredAtOf,
   runOf,
@@ -28,15 +27,18 @@ import {
   stopOf,
   verificationOf,
 } from '../model/stage.js';
+import { withoutOfferToCancel } from '../model/stops.js';
 import type { DeletionDeps } from '../ports.js';
 import type { JobRecords } from '../records.js';
-import { outlineOf, type ResourceOutline } from './outline.js';
+import { outlinesOf, type ResourceOutline } from './outline.js';
+import { type ProgressView, progressOf } from './progress.js';
+import { type ResourceState, resourceState } from './resource-state.js';
 import { type SignInView, signInView } from './sign-in-view.js';
-
-export const RESOURCE_STATES = ['pending', 'erasing', 'erased', 'retrying', 'stopped', 'verified', 'excepted'] as const;
+import { type StoreView, storesOf } from './stores.js';
 
 export interface ResourceView extends ResourceOutline {
-  readonly state: (typeof RESOURCE_STATES)[number];
+  readonly description?: string;
+  readonly state: ResourceState;
   readonly deleted: number;
   /** Under `set`: the items that were overwritten, and stay. */
   readonly anonymised?: number;
@@ -117,7 +119,14 @@ export interface JobView extends JobSummary {
   readonly erasing: boolean;
   readonly abandoned?: AbandonedView;
   readonly signIn?: SignInView;
+  /** While the job waits for its ledger to close. */
+  readonly ledger?: LedgerWait;
+  /** The last record of its audit chain, by which a chain that was cut short shows. */
+  readonly audit?: ChainHead;
+  readonly progress: readonly ProgressView[];
+  /** In the order of erasure. */
   readonly resources: readonly ResourceView[];
+  readonly stores: readonly StoreView[];
   readonly exceptions: readonly ExceptionView[];
   /** What can be attested, by `name`. */
   readonly obstacles: readonly ObstacleView[];
@@ -174,24 +183,11 @@ export function summaryOf(stored: Job, current: Catalog, now: number): JobSummar
   };
 }
 
-function resourceState({ job, tasks }: JobRecords, target: Target): ResourceView['state'] {
-  const assignment = assignmentOf(tasks, target);
-  if (attested(job, 'resource', target.id) || job.unchecked?.includes(target.id)) return 'excepted';
-  if (stateOf(job) === 'VERIFIED') return keptBy(job)?.includes(target.id) ? 'excepted' : 'verified';
-  if (stopOf(job)?.target === target.id) return 'stopped';
-  if (!assignment) return 'pending';
-  const { task, evidence } = assignment;
-  const atWork = !evidence.finished && evidence.round === task.round;
-  if (atWork && stateOf(job) === 'CANCELLED') return evidence.deleted > 0 ? 'stopped' : 'pending';
-  if (atWork && atWorkOn(tasks, task).some(({ status }) => status === 'retry')) return 'retrying';
-  if (atWork && task.action === 'erase') return 'erasing';
-  return evidence.erasedAt === undefined ? 'pending' : 'erased';
-}
-
-function resourceView({ job, tasks }: JobRecords, order: EraseOrder, target: Target): ResourceView {
+function resourceView({ job, tasks }: JobRecords, target: Target, outline: ResourceOutline): ResourceView {
   const evidence = evidenceOf({ tasks }, target);
   return {
-    ...outlineOf(target, order),
+    ...outline,
+    description: target.config.description,
     state: resourceState({ job, tasks }, target),
     ...countsOf(target, evidence),
     alreadyAbsent: evidence.alreadyAbsent,
@@ -212,6 +208,11 @@ function abandonedView(records: JobRecords): AbandonedView | undefined {
   return { statement, approvedBy, frozenUntil: frozen && isoTime(Math.max(at, mayEraseUntil(records))) };
 }
 
+function leaseAction(ledger: LedgerWait | undefined): string | undefined {
+  if (ledger?.lease.state !== 'paused') return undefined;
+  return `Resume the lease ${ledger.lease.name}. The job then carries on by itself.`;
+}
+
 /** It shows the deployed catalog's limits at once, although a job that is asleep has yet to store them. */
 export async function loadView(deps: DeletionDeps, { job: stored, tasks }: JobRecords): Promise<JobView> {
   const { catalogs, clock } = deps;
@@ -219,16 +220,26 @@ export async function loadView(deps: DeletionDeps, { job: stored, tasks }: JobRe
   const job = asDeployed(stored, current, clock.now());
   const catalog = job.stage.name === 'finished' ? own : stricterOf(own, current);
   const order = new EraseOrder(catalog, (target) => evidenceOf({ tasks }, target));
+  const [stop, cancellable] = [stopOf(job), isCancellable({ job, tasks })];
+  const settlement = runOf(job)?.phase === 'settle' ? current.settlement : undefined;
+  const ledger = settlement && (await ledgerWait(deps, settlement, job.ref));
   return {
     ...summaryOf(job, current, clock.now()),
-    cancellable: isCancellable({ job, tasks }),
+    nextAction: stop ? (cancellable ? stop : withoutOfferToCancel(stop)).nextAction : leaseAction(ledger),
+    cancellable,
     erasing: isErasing({ tasks }, clock.now()),
     abandoned: abandonedView({ job, tasks }),
     signIn: signInView({ job, tasks }, catalog),
-    resources: catalog.targets.map((target) => resourceView({ job, tasks }, order, target)),
+    ledger,
+    audit: job.audit,
+    progress: progressOf({ job, tasks }, catalog, clock.now()),
+    resources: [...outlinesOf(catalog, order)].map(([target, outline]) =>
+      resourceView({ job, tasks }, target, outline),
+    ),
+    stores: storesOf({ job, tasks }, catalog),
     exceptions:
       stateOf(job) === 'CANCELLED' ? [] : exceptionsOf({ job, tasks, catalog, now: clock.now() }).map(certified),
-    obstacles: (stopOf(job)?.obstacles ?? []).map(obstacleView),
-    obstaclesOmitted: stopOf(job)?.obstaclesOmitted,
+    obstacles: (stop?.obstacles ?? []).map(obstacleView),
+    obstaclesOmitted: stop?.obstaclesOmitted,
   };
 }

@@ -7,7 +7,7 @@ import type { Obstacle } from '../../model/job.js';
 import { contradictionsIn, isFoundNowhere, locksIn, obstacleAt, surveyObstacles } from '../../model/obstacles.js';
 import { EraseOrder } from '../../model/order.js';
 import { readsPerSecondOf, type Scan, scansOf } from '../../model/scans.js';
-import { outlineOf, type ResourceOutline } from '../../queries/outline.js';
+import { outlinesOf, type ResourceOutline } from '../../queries/outline.js';
 import { type SurveyState, stateOfTarget } from './run.js';
 
 export type SurveyedResource = ResourceOutline & {
@@ -79,14 +79,21 @@ export function summaryOf(state: SurveyState, catalog: Catalog, forTenant: boole
   const hasLinks = state.links !== undefined && 'done' in state.links;
   const unattested = { attestations: [] };
   return {
-    resources: results.map(({ target, evidence: { shared, lastFinding }, count, end }) => ({
-      ...outlineOf(target, order),
-      isolation: kindOf(target.config).isolation(target.config),
-      count: forTenant ? count : undefined,
-      shared,
-      anonymises: target.anonymises || undefined,
-      complete: end === 'done' && lastFinding?.status !== 'unverifiable' && hasLinks && !unsearched.has(target),
-    })),
+    resources: [...outlinesOf(catalog, order)].map(([target, outline]) => {
+      const {
+        evidence: { shared, lastFinding },
+        count,
+        end,
+      } = stateOfTarget(state, target);
+      return {
+        ...outline,
+        isolation: kindOf(target.config).isolation(target.config),
+        count: forTenant ? count : undefined,
+        shared,
+        anonymises: target.anonymises || undefined,
+        complete: end === 'done' && lastFinding?.status !== 'unverifiable' && hasLinks && !unsearched.has(target),
+      };
+    }),
     searches: scans.map((scan) => searchOf(state, scan)),
     foundNowhere: forTenant && hasLinks && isFoundNowhere(results, catalog),
     obstacles: [
