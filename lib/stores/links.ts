@@ -17,12 +17,22 @@ export interface ValuePage {
   readonly next?: string;
 }
 
+/** The values above `after` and up to `until`, to be divided into at most `count` parts of at least about `fewest`. */
+export interface ValueRange {
+  readonly after?: string;
+  readonly until?: string;
+  readonly count: number;
+  readonly fewest: number;
+}
+
 /** A set of non-empty strings, which may be far larger than memory. The values are untrusted, and are tenant data. */
 export interface Values {
   /** Those above `after`, which need not be in the set. */
   page(after: string | undefined, limit: number, signal: AbortSignal): Promise<ValuePage>;
   /** Those of `values` that are in the set. Ask for many at once. */
   has(values: readonly string[], signal: AbortSignal): Promise<ReadonlySet<string>>;
+  /** The last value of each part but the last, ascending and inside the range. It reads only a few pages. */
+  cuts?(range: ValueRange, signal: AbortSignal): Promise<string[]>;
 }
 
 /** The values of one locator's link. `way` is its position among the `ways` of the resource's kind. */

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { cipherFor } from '../../lib/core/cipher.js';
 import { queryAll } from '../../lib/table/table.js';
 import { bufferedPages, sealedPages } from '../../lib/tasks/values/pages.js';
@@ -69,19 +69,44 @@ test('reading a long run fetches each page about once, and forgets the early one
   const pages = bufferedPages(undefined, 1e9);
   const values = Array.from({ length: 4000 }, (_, n) => String(n).padStart(6, '0'));
   const run = await sorted(pages, [values], { limits: { ...SORT_LIMITS, pageBytes: 90 } });
-  let gets = 0;
+  let [gets, requests] = [0, 0];
   const reader = new RunReader({
-    get: (...args) => {
-      gets++;
-      return pages.get(...args);
+    getMany: (ids) => {
+      requests++;
+      gets += ids.length;
+      return pages.getMany(ids);
     },
   });
   expect(await readAll(reader, [run])).toEqual(values);
   expect(run.pages).toBeGreaterThan(3 * CACHED_PAGES);
   expect(gets).toBeLessThan(1.1 * run.pages);
+  expect(requests).toBeLessThan(run.pages / 6);
   const before = gets;
   await reader.has([run], [values[0]], NEVER);
   expect(gets).toBe(before + 1);
+});
+
+test('the short runs that are expected come in one request, and a missing one fails only its own reader', async () => {
+  const pages = bufferedPages({ getMany: async (ids) => ids.map(() => undefined) }, 1e9);
+  const runs = await Promise.all(['a', 'b', 'c'].map((value) => sorted(pages, [[value]])));
+  const lost = { id: 'lost', pages: 1, count: 1 };
+  const getMany = vi.fn(pages.getMany);
+  const reader = new RunReader({ getMany });
+  reader.expect(() => [lost, ...runs]);
+  expect(await reader.has(runs, ['a', 'c', 'd'], NEVER)).toEqual(new Set(['a', 'c']));
+  expect(getMany).toHaveBeenCalledOnce();
+  await expect(reader.has([lost], ['a'], NEVER)).rejects.toThrow('not in the control table');
+});
+
+test('a range of values is cut inside its bounds, into parts of about one size', async () => {
+  const pages = bufferedPages(undefined, 1e9);
+  const values = Array.from({ length: 4000 }, (_, n) => String(n).padStart(6, '0'));
+  const run = await sorted(pages, [values], { limits: { ...SORT_LIMITS, pageBytes: 90 } });
+  const cuts = async (range) => (await new RunReader(pages).cuts([run], { count: 4, ...range }, NEVER)).map(Number);
+  expect(await cuts({ fewest: 100 })).toEqual([999, 1999, 2999]);
+  expect(await cuts({ after: '000999', until: '003000', fewest: 1000 })).toEqual([1999]);
+  expect(await cuts({ after: '003995', fewest: 1 })).toEqual([]);
+  expect(await cuts({ after: '003000', until: '003000', fewest: 1 })).toEqual([]);
 });
 
 test('stored pages fit in an item and show no value, even if every character needs escaping', async () => {

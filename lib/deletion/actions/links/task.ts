@@ -2,6 +2,7 @@ import type { Catalogs } from '../../../catalog/catalog.js';
 import type { Runtime } from '../../../core/runtime.js';
 import { pack, unpack } from '../../../tasks/packing.js';
 import type { Work } from '../../../tasks/runner.js';
+import { bufferedPages } from '../../../tasks/values/pages.js';
 import type { SortLimits } from '../../../tasks/values/sorter.js';
 import { generationalIn } from '../../model/generations.js';
 import { linksNeededBy, NO_LINKS } from '../../model/links.js';
@@ -20,6 +21,9 @@ export interface LinkDeps extends Pick<Runtime, 'clock' | 'random'> {
 }
 
 type Cursor = { readonly progress: Progress; readonly tookMs: number };
+
+/** Short lists are stored together before each checkpoint, and are not read back. */
+const BUFFERED_CHARACTERS = 2_000_000;
 
 /** A job's refresh. Its result replaces the last one only when it is whole. */
 export async function startRefreshing(
@@ -41,11 +45,12 @@ export async function startRefreshing(
   const afresh = known ? known.afresh : replaying || isLost || undefined;
   // After a reopen, any other source's items are the next customer's.
   const oldGeneration = replaying ? generationalIn(catalog) : [];
+  const buffered = bufferedPages(pages, BUFFERED_CHARACTERS);
   const refresh = new Refresh({
     clock,
     random,
     catalog,
-    pages,
+    pages: buffered,
     limits: sortLimits,
     only: isSignInTask(task) ? linksNeededBy(catalog, signInTargets(catalog)) : undefined,
     // safeguard: retired-collects
@@ -61,6 +66,7 @@ export async function startRefreshing(
       const from = unpack((cursor ?? { progress: first, tookMs: 0 }) as Cursor | string);
       const startedAt = clock.monotonic();
       const progress = await refresh.page(from.progress, signal);
+      await buffered.flush();
       const tookMs = Math.round(from.tookMs + clock.monotonic() - startedAt);
       if (!('done' in progress)) return { cursor: pack({ progress, tookMs }), results };
       const links = { ...progress.done, key, catalogVersion: catalog.version, tookMs, droppedFor: verifiedAt, afresh };

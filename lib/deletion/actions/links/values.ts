@@ -5,6 +5,7 @@ import type { LinkedValues, Values } from '../../../stores/links.js';
 import type { LinkState } from '../../../tasks/evidence.js';
 import type { Entry, Run } from '../../../tasks/values/pages.js';
 import { type RunReader, textOf } from '../../../tasks/values/reader.js';
+import { runsOf } from '../../model/links.js';
 
 const ID = new RegExp(`^${ID_RULES.text.pattern}$`);
 
@@ -21,6 +22,7 @@ type Choose = (values: readonly string[], signal: AbortSignal) => Promise<readon
 
 function narrowed(all: Values, choose: Choose): Values {
   return {
+    ...all,
     async page(after, limit, signal) {
       const { values, next } = await all.page(after, limit, signal);
       return { values: await choose(values, signal), next };
@@ -44,6 +46,7 @@ export class JobValues implements LinkedValues {
     this.uses = new Map(linkUses.map((use) => [`${use.resource} ${use.way}`, use]));
     this.reader = reader;
     this.state = state;
+    reader.expect(() => runsOf(state()));
   }
 
   found(resource: string, way: number): Values {
@@ -51,6 +54,7 @@ export class JobValues implements LinkedValues {
     const all = (): Values => this.of(this.state().found[link] ?? []);
     return {
       page: (after, limit, signal) => all().page(after, limit, signal),
+      cuts: (range, signal) => this.reader.cuts(this.state().found[link] ?? [], range, signal),
       has: async (values, signal) => {
         const noted = (value: string): boolean => this.notes.size > 0 && this.notes.has(viaNote(link, value));
         const known = values.filter(noted);
