@@ -1,17 +1,14 @@
 import assert from 'node:assert/strict';
-import { randomUUID } from 'node:crypto';
-import { SecretsManager } from '@aws-sdk/client-secrets-manager';
 import { createConnection } from 'mysql2/promise';
 import { startMysql } from '../cli/local/servers/mysql.js';
-import { scalingRows, timeErasure, UNPACED } from './harness/erasure.js';
+import { scalingRows, timeErasure } from './harness/erasure.js';
 import { atMost, type Benchmark, count, duration, medianOf, takeTurns, times } from './harness/figures.js';
 import { withModelledAws } from './harness/latency.js';
+import { loginsFor, loginsTo } from './harness/mysql.js';
 
-const ROWS = 1_000_000;
+const ROWS = 200_000;
 // As on RDS, each commit is logged and flushed.
 const SETTINGS = { 'log-bin': 'log', 'innodb-flush-log-at-trx-commit': 1, 'innodb-buffer-pool-size': '2G' };
-const LOGINS = `CREATE USER eraser IDENTIFIED BY 'eraser', reader IDENTIFIED BY 'reader';
-  GRANT SELECT, DELETE ON shop.* TO eraser; GRANT SELECT ON shop.* TO reader`;
 const CHECKSUM = `SELECT count(*), sum(crc32(concat(id, tenant_id, created_at, payload))) FROM shop.orders`;
 
 /** Runs `erase` on a new table in which every other row is the tenant's, and checks that only the others are left. */
@@ -29,24 +26,14 @@ async function onNewTable<Result>(run, rows: number, erase: () => Promise<Result
   return result;
 }
 
-async function resourceOn(url: string) {
-  const { hostname: host, port } = new URL(url);
-  const [secret, verifySecret] = [randomUUID(), randomUUID()];
-  for (const [username, Name] of Object.entries({ eraser: secret, reader: verifySecret })) {
-    const SecretString = JSON.stringify({ host, port, username, password: username });
-    await new SecretsManager({}).createSecret({ Name, SecretString });
-  }
-  return { kind: 'mysql', secret, verifySecret, tls: false, table: 'shop.orders', column: 'tenant_id', ...UNPACED };
-}
-
 const benchmark: Benchmark = (settings) =>
   withModelledAws(async (aws) => {
     const { url, stop } = await startMysql(settings.note, { settings: SETTINGS });
     const client = await createConnection({ uri: url, allowPublicKeyRetrieval: true, multipleStatements: true });
     const run = async (sql: string) => (await client.query(sql))[0];
     try {
-      await run(LOGINS);
-      const orders = await resourceOn(url);
+      await run(loginsFor('shop'));
+      const orders = { ...(await loginsTo(url)), table: 'shop.orders', column: 'tenant_id' };
       const rows = Math.round(ROWS * settings.scale);
       const closeout = (size: number) => () => onNewTable(run, size, () => timeErasure(aws, { orders }, 'acme', size));
       const { full, tenth, oneDelete } = await takeTurns(settings, {

@@ -31,10 +31,10 @@ class Spent {
 }
 
 /** The API and the coordinator run in this process, untimed. The workers get all that their functions would. */
-async function deploy(aws: ModelledAws, resources) {
+async function deploy(aws: ModelledAws, catalog) {
   const { table, tableName, client } = await createControlTable();
   const time = new SkippingTime();
-  const world = new World({ resources, time, table });
+  const world = new World({ ...catalog, time, table });
   const [kms, sqs] = [new KMSClient({}), new SQSClient({})];
   const { KeyId } = (await kms.send(new CreateKeyCommand({}))).KeyMetadata;
   world.deps.vault = new KmsVault(kms, KeyId);
@@ -47,7 +47,10 @@ async function deploy(aws: ModelledAws, resources) {
     ...Object.fromEntries(QUEUES.map((queue) => [queueVariable(queue), urls[queue]])),
     [ENV.deployment]: 'bench',
     [ENV.table]: tableName,
-    [ENV.catalogVersion]: await storeCatalog(world.deps, checkCatalog({ policy: NO_WAITS, resources })),
+    [ENV.catalogVersion]: await storeCatalog(
+      world.deps,
+      checkCatalog({ ...catalog, policy: { ...NO_WAITS, ...catalog.policy } }),
+    ),
     [ENV.dataKey]: KeyId,
     // The catalog has no alias and protects nobody, so the workers never use this key.
     [ENV.referenceKey]: 'unused',
@@ -70,10 +73,10 @@ async function deploy(aws: ModelledAws, resources) {
  * the time inside the eraser's handler: its claim, keys, session, connections, checks, checkpoints and report.
  * `verifier` is what the two clean passes took, `survey` the inspections before them, and `links` every refresh.
  * It fails unless `expected` items
- * were erased in one round; the caller checks the neighbour.
+ * were erased in one round; the caller checks the neighbour. `rest` is the rest of the catalog.
  */
-export async function timeErasure(aws: ModelledAws, resources, tenantId: string, expected: number) {
-  const { world, env, collectMessages } = await deploy(aws, resources);
+export async function timeErasure(aws: ModelledAws, resources, tenantId: string, expected: number, rest = {}) {
+  const { world, env, collectMessages } = await deploy(aws, { ...rest, resources });
   const [eraser, verifier] = [
     await startFunction(bundleOf('eraser'), env),
     await startFunction(bundleOf('verifier'), env),

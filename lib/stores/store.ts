@@ -48,6 +48,8 @@ export interface ErasePage {
   readonly size: number;
   /** Whose items these are. Needed only from an eraser with several members, which also keeps each to its rate. */
   readonly resources?: readonly string[];
+  /** `size` for each of `resources`. Without it, the whole page counts towards each one's rate. */
+  readonly sizeIn?: Readonly<Record<string, number>>;
   /** Absent on the last page. Saved only once `erase` has resolved. */
   readonly next?: Cursor;
   /** What `next` lists does not depend on this page having been erased, so the worker may do both at once. */

@@ -1,5 +1,6 @@
 import type { Target } from '../catalog/catalog.js';
 import { SECOND } from '../core/duration.js';
+import { inParallel } from '../core/in-parallel.js';
 import type { Claim } from './claim.js';
 import { RateBudget, type RateDeps } from './rate-budget.js';
 
@@ -9,6 +10,7 @@ const PAGE_AFTER_ERROR = 250;
 const PAGE_WHEN_LOW_ON_TIME = 1000;
 /** A worker's own last page makes it wait a second at most. */
 const CONTENDED_WAIT_MS = 2 * SECOND;
+const BOOKINGS_IN_FLIGHT = 20;
 
 /** Sizes one claim's pages, and spaces them to keep each resource to its rate, whoever else is erasing it. */
 export class Pacer {
@@ -40,10 +42,17 @@ export class Pacer {
     return Math.min(size, Math.ceil(this.highestRate * this.share));
   }
 
-  /** Waits until the rates allow a page of this many items, and answers for how long. */
-  async waitForTurn(resources: readonly string[], items: number, signal: AbortSignal): Promise<number> {
-    let waitedMs = 0;
-    for (const resource of resources) waitedMs += (await this.budgets.get(resource)?.take(items, signal)) ?? 0;
+  /** Waits until the rates allow a page with so many items of each resource, and answers for how long. */
+  async waitForTurn(
+    items: readonly (readonly [resource: string, count: number])[],
+    signal: AbortSignal,
+  ): Promise<number> {
+    const waits = await inParallel(
+      items,
+      BOOKINGS_IN_FLIGHT,
+      async ([resource, count]) => (await this.budgets.get(resource)?.take(count, signal)) ?? 0,
+    );
+    const waitedMs = Math.max(0, ...waits);
     this.isContended ||= waitedMs > CONTENDED_WAIT_MS;
     this.share = Math.min(1, (this.share * CONTENDED_WAIT_MS) / Math.max(waitedMs, SECOND));
     return waitedMs;

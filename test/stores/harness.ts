@@ -21,6 +21,11 @@ export function valuesOf(list, longestPage = 1000) {
       return { values, next: values.length < rest.length ? values.at(-1) : undefined };
     },
     has: async (values) => new Set(values.filter((value) => set.has(value))),
+    async cuts({ after = '', until = sorted.at(-1), count }) {
+      const inside = sorted.filter((value) => value > after && value < until);
+      const step = Math.max(100, Math.ceil(inside.length / count));
+      return inside.filter((_, n) => n > 0 && n % step === 0);
+    },
   };
 }
 
@@ -149,19 +154,23 @@ export function countShared(store, tenantId, options?) {
 }
 
 /**
- * The report of a whole scan, each page in a new process. A `search` replaces what a job would seek, and `ids: []` is
+ * The report of a whole scan, each page in a new process unless it `staysOpen`. A `search` replaces what a job would seek, and `ids: []` is
  * `doctor`'s. Its findings' doubts are left unsettled.
  */
-export async function coverage(store, tenantId, { search = {}, limit = 1000, onPage, ...options } = {}) {
+export async function coverage(store, tenantId, { search = {}, limit = 1000, onPage, staysOpen, ...options } = {}) {
   const context = await contextFor(store, 'inspect', tenantId, options);
   const ids = soughtIds({ resources: context.peers }, context.subject);
   const open = () => driverOf(store.config).coverage(context, { ids, links: [], hasErased: false, ...search });
-  for (let cursor; ; ) {
-    const page = await using(open(), (scan) => scan.page(cursor, limit, NEVER));
-    await onPage?.(page);
-    if (page.report) return stored(page.report);
-    cursor = stored(page.next);
+  async function pages(pageAt) {
+    for (let cursor; ; ) {
+      const page = await pageAt(cursor);
+      await onPage?.(page);
+      if (page.report) return stored(page.report);
+      cursor = stored(page.next);
+    }
   }
+  if (staysOpen) return using(open(), (scan) => pages((cursor) => scan.page(cursor, limit, NEVER)));
+  return pages((cursor) => using(open(), (scan) => scan.page(cursor, limit, NEVER)));
 }
 
 export function drift(store, tenantId, options?) {

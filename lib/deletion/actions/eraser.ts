@@ -140,7 +140,8 @@ async function startErasing(deps: EraserDeps, assigned: Assigned): Promise<Work>
       const { size, resources = [first.resource] } = page;
       let after = results;
       if (size > 0) {
-        divider.record(size, pacer.rateOf(resources), await pacer.waitForTurn(resources, size, signal));
+        const items = resources.map((resource) => [resource, page.sizeIn?.[resource] ?? size] as const);
+        divider.record(size, pacer.rateOf(resources), await pacer.waitForTurn(items, signal));
         const deployed = { job: claim.owner, catalog, current: await deps.currentCatalog(), now: clock.now() };
         if (!obeysDeployed(deployed)) return undefined;
         if (!(await mark())) return undefined;

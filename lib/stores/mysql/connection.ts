@@ -113,9 +113,7 @@ export function connect(login: Login): Connection {
     opened: line.send(SESSION, CONNECT_TIMEOUT_MS),
     // A read waits between statements while linked values are fetched.
     beginRead: () => begin('REPEATABLE READ', 'WITH CONSISTENT SNAPSHOT, READ ONLY', 60, READ_TIMEOUT_MS),
-    // With no tables it drops a database, which cannot be done in smaller parts.
-    beginWrite: ({ length }) =>
-      begin('READ COMMITTED', 'READ WRITE', 15, length > 0 ? WRITE_TIMEOUT_MS : READ_TIMEOUT_MS),
+    beginWrite: (isLong) => begin('READ COMMITTED', 'READ WRITE', 15, isLong ? READ_TIMEOUT_MS : WRITE_TIMEOUT_MS),
     async finish(how) {
       await run(how);
       // What was committed must be reported, and a broken connection fails its next statement anyway.

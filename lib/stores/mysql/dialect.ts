@@ -5,7 +5,7 @@ import { connect } from './connection.js';
 import { isConflict, isDenied, mysqlFault } from './faults.js';
 import { keyText } from './keys.js';
 import { closure } from './references.js';
-import { groups, select, step } from './scan.js';
+import { cuts, groups, select, step } from './scan.js';
 import { readSchema } from './schema.js';
 import { searching } from './searching.js';
 import { silos } from './silos.js';
@@ -43,5 +43,5 @@ export const mysqlDialect: Dialect = {
   within: () => all(),
   isAnyOf: (text, values) => (alias, bind) => `(${text(alias, bind)}) IN (${bind(values)})`,
   ...{ connect, isConflict, readSchema, requireCurrent, keyText },
-  ...{ step, select, groups, closure, hold, write, searching, silos },
+  ...{ step, cuts, select, groups, closure, hold, write, searching, silos },
 };

@@ -1,8 +1,10 @@
 import {
+  type Cutting,
   type Group,
   type Grouping,
   PAGE_ROWS,
   type Place,
+  partsIn,
   type Read,
   type Step,
   type StepRequest,
@@ -46,8 +48,9 @@ export async function endOfRange(
   { sql, identity }: MysqlTable,
   isAhead: Condition,
   rows: number,
+  hint = identity.hint,
 ): Promise<RowId | undefined> {
-  const { parts, hint, order } = identity;
+  const { parts, order } = identity;
   const [row] = await query<Record<string, string>>(
     (bind) => `SELECT ${selecting(parts, 't', bind, 'k').join(', ')} FROM ${sql} t ${hint}
       WHERE ${isAhead('t', bind)} ORDER BY ${order('t', bind)} LIMIT 1 OFFSET ${rows - 1}`,
@@ -65,11 +68,18 @@ async function withCopies(query: Query, { table, condition }: Request, { rows, c
   return { rows: new KeyedRows(repeated(listOf(rows))), cells: repeated(cells) };
 }
 
-export async function step(query: Query, request: Request, { row, width }: Place): Promise<Step> {
-  const { table, condition, expressions, isIndexed } = request;
+const isWalked = ({ table, isIndexed }: Request, { width }: Place): boolean =>
+  table.identity.key !== undefined && (width !== undefined || !isIndexed);
+
+const isBetween = ({ identity }: MysqlTable, { row, end }: Place): Condition =>
+  all(row && identity.is('>', row), end && identity.is('<=', end));
+
+export async function step(query: Query, request: Request, place: Place): Promise<Step> {
+  const { row, width } = place;
+  const { table, condition, expressions } = request;
   const { identity } = table;
-  const walks = identity.key !== undefined && (width !== undefined || !isIndexed);
-  const isAhead = all(row && identity.is('>', row));
+  const walks = isWalked(request, place);
+  const isAhead = isBetween(table, place);
   const end = walks ? await endOfRange(query, table, isAhead, WIDTH) : undefined;
   const remaining = all(condition, isAhead, end && identity.is('<=', end));
   const page = await KeyedRows.read(query, {
@@ -87,6 +97,26 @@ export async function step(query: Query, request: Request, { row, width }: Place
   const isTooMany = mustSort && (await countOf(query, table, condition, MOST_SORTED)) === MOST_SORTED;
   const here = { width: isTooMany ? WIDTH : width };
   return { ...page, here, next: { ...next, ...here } };
+}
+
+/** Without a key, each worker's DELETE would read the others' rows, and wait for their locks. */
+export async function cuts(query: Query, request: Request, place: Place, cutting: Cutting): Promise<RowId[]> {
+  const { table, condition } = request;
+  if (!table.identity.key) return [];
+  const walks = isWalked(request, place);
+  const after = (row: RowId | undefined): Condition =>
+    all(isBetween(table, { ...place, row }), walks ? undefined : condition);
+  // Beyond this many, the last part takes the rest, and is cut again.
+  const rows = await countOf(query, table, after(place.row), MOST_SORTED);
+  const parts = partsIn(rows, cutting);
+  const found: RowId[] = [];
+  while (found.length < parts - 1) {
+    const isAhead = after(found.at(-1) ?? place.row);
+    const cut = await endOfRange(query, table, isAhead, Math.floor(rows / parts), walks ? undefined : '');
+    if (!cut) break;
+    found.push(cut);
+  }
+  return found;
 }
 
 export async function select(query: Query, reads: readonly (Read & { readonly table: MysqlTable })[]): Promise<Rows> {

@@ -10,6 +10,8 @@ export interface ColumnFacts extends Pick<Column, 'name' | 'notNull' | 'generate
   readonly typeSchema: string;
   /** As SQL writes the column's own, with its length. */
   readonly declaredType: string;
+  /** Its oid. */
+  readonly collation: string;
   /** Whether its collation holds only identical strings equal. */
   readonly deterministic: boolean;
   /** It may name a large object, and no `lo_manage` trigger unlinks that with the row. */
@@ -47,6 +49,12 @@ export function typeOf({ type, typeSchema }: ColumnFacts): string {
 
 export function operatorOf({ type, typeSchema }: ColumnFacts): string {
   return type === 'citext' ? `OPERATOR(${typeSchema}.=)` : '=';
+}
+
+/** Whether a plain `=` between the two can use an index on either. */
+export function comparesAlike(a: ColumnFacts, b: ColumnFacts): boolean {
+  if (Object.hasOwn(INTEGER_BITS, a.type)) return Object.hasOwn(INTEGER_BITS, b.type);
+  return ['text', 'varchar', 'uuid'].includes(a.type) && typeOf(a) === typeOf(b) && a.collation === b.collation;
 }
 
 export function postgresColumn(facts: ColumnFacts): PostgresColumn {

@@ -47,9 +47,7 @@ export function connect({ host, port, dbname, username, password, tls, access }:
     query: queryOn(client),
     opened: client.connect(),
     beginRead: () => client.query(READ),
-    // Nothing can then add a foreign key, trigger or rule to the tables.
-    beginWrite: (tables) =>
-      client.query([WRITE, ...tables.map(({ sql }) => `LOCK ${sql} IN ROW EXCLUSIVE MODE`)].join('; ')),
+    beginWrite: () => client.query(WRITE),
     finish: (how) => client.query(how),
     async drop() {
       // Saying goodbye would wait for a server that may be gone.

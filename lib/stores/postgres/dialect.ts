@@ -8,7 +8,7 @@ import { isConflict, postgresFault } from './faults.js';
 import { keyText } from './keys.js';
 import { listOf } from './lists.js';
 import { TidRows } from './rows.js';
-import { groups, step } from './scan.js';
+import { cuts, groups, step } from './scan.js';
 import { readSchema, requireUnchanged, within } from './schema.js';
 import { searching } from './searching.js';
 import { silos } from './silos.js';
@@ -67,8 +67,10 @@ export const postgresDialect: Dialect = {
   alsoGrant: ', and USAGE on its schema',
   fault: postgresFault,
   isAnyOf: (text, values) => (alias, bind) => `(${text(alias, bind)}) = ANY(${bind(values)}::text[])`,
+  // Nothing can then add a foreign key, trigger or rule to the tables.
+  lock: (query, tables) => query(`LOCK ${tables.map(({ sql }) => sql).join(', ')} IN ROW EXCLUSIVE MODE`),
   // The transaction began by locking the tables, and its snapshot keeps a cascade from rows that it cannot see.
   hold: (query, { listed }) => requireUnchanged(query, [...new Set(listed.map(({ table }) => table))]),
   ...{ connect, isConflict, readSchema, requireCurrent, within, keyText },
-  ...{ step, select, groups, closure, write, moves, holdsLargeObject, searching, silos, listOf },
+  ...{ step, cuts, select, groups, closure, write, moves, holdsLargeObject, searching, silos, listOf },
 };

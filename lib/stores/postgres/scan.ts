@@ -1,4 +1,13 @@
-import { type Group, type Grouping, PAGE_ROWS, type Place, type Step, type StepRequest } from '../sql/dialect.js';
+import {
+  type Cutting,
+  type Group,
+  type Grouping,
+  PAGE_ROWS,
+  type Place,
+  partsIn,
+  type Step,
+  type StepRequest,
+} from '../sql/dialect.js';
 import { NO_ROWS } from '../sql/rows.js';
 import { countOf } from '../sql/scan.js';
 import { isUnique, type Table } from '../sql/schema.js';
@@ -48,31 +57,69 @@ function isAfter([block, offset, table]: Tid): Condition {
   };
 }
 
+function isBefore(block: number): Condition {
+  return (alias, bind) => `${alias}.ctid < ${bind(`(${block},0)`)}::tid`;
+}
+
+/** A part ends where a block starts. */
+const endOf = ({ end }: Place): number | undefined => (end as Tid | undefined)?.[0];
+
 export async function step(query: Query, request: StepRequest, position: Place): Promise<Step> {
   const { table, condition, expressions } = request;
   const row = position.row as Tid | undefined;
   const method = row ? undefined : await methodFor(query, request);
   if (method === 'none') return { rows: NO_ROWS, cells: [], here: {} };
   const width = method === 'walk' ? NARROWEST_RANGE : position.width;
+  const end = endOf(position);
   const remaining = all(condition, row && isAfter(row));
   if (width === undefined) {
-    const page = await TidRows.read(query, table, remaining, expressions, PAGE_ROWS);
+    const inPart = all(remaining, end === undefined ? undefined : isBefore(end));
+    const page = await TidRows.read(query, table, inPart, expressions, PAGE_ROWS);
     return { ...page, here: {}, next: page.rows.length < PAGE_ROWS ? undefined : { row: page.rows.last } };
   }
 
   // A walk would stop short of the end of a new partition.
   await requireUnchanged(query, [table]);
-  const lengths = await lengthsOf(query, table);
+  const lengths = (await lengthsOf(query, table)).map((length) => Math.min(length, end ?? length));
   const partitionsAt = (block: number): number => lengths.filter((length) => length > block).length;
   const from = row?.[0] ?? 0;
   const to = from + Math.ceil(width / Math.max(1, partitionsAt(from)));
-  const isInRange: Condition = (alias, bind) => `${alias}.ctid < ${bind(`(${to},0)`)}::tid`;
+  const isInRange = isBefore(Math.min(to, end ?? to));
   const page = await TidRows.read(query, table, all(remaining, isInRange), expressions, PAGE_ROWS);
   // The next range is sized to come just short of a page, so that it need not be read twice.
   const fitting = Math.ceil((0.9 * width * PAGE_ROWS) / Math.max(1, page.rows.length));
   const here = { width: Math.max(NARROWEST_RANGE, Math.min(WIDEST_RANGE, fitting)) };
   if (page.rows.length === PAGE_ROWS) return { ...page, here, next: { ...here, row: page.rows.last } };
   return { ...page, here, next: partitionsAt(to) > 0 ? { ...here, row: [to, 0, 0] } : undefined };
+}
+
+/** The block at each of some even steps through the rows that an index finds. */
+async function blocksByIndex(query: Query, request: StepRequest, place: Place, cutting: Cutting): Promise<number[]> {
+  const { table, condition } = request;
+  const end = endOf(place);
+  const remaining = all(condition, isAfter(place.row as Tid), end === undefined ? undefined : isBefore(end));
+  const parts = partsIn(await countOf(query, table, remaining, cutting.count * cutting.fewestRows), cutting);
+  if (parts < 2) return [];
+  const firsts = await query<{ block: number }>(
+    (bind) => `SELECT (min(ctid)::text::point)[0] AS block FROM (
+      SELECT t.ctid, ntile(${parts}) OVER (ORDER BY t.ctid) AS part FROM ${table.sql} t WHERE ${remaining('t', bind)}
+    ) found WHERE part > 1 GROUP BY part ORDER BY part`,
+  );
+  return firsts.map(({ block }) => block);
+}
+
+/** Even steps through the blocks. A walk's width holds about a page of rows, or takes as long to read. */
+async function blocksByLength(query: Query, { table }: StepRequest, place: Place, cutting: Cutting): Promise<number[]> {
+  const [from] = place.row as Tid;
+  const left = (await lengthsOf(query, table)).map((length) => Math.min(length, endOf(place) ?? length) - from);
+  const blocks = left.reduce((sum, each) => sum + Math.max(0, each), 0);
+  const parts = partsIn((blocks / (place.width ?? 1)) * PAGE_ROWS, cutting);
+  return Array.from({ length: parts - 1 }, (_, n) => from + Math.floor((Math.max(...left) * (n + 1)) / parts));
+}
+
+export async function cuts(query: Query, request: StepRequest, place: Place, cutting: Cutting): Promise<Tid[]> {
+  const blocks = await (place.width === undefined ? blocksByIndex : blocksByLength)(query, request, place, cutting);
+  return [...new Set(blocks)].filter((block) => block > (place.row as Tid)[0]).map((block) => [block, 0, 0]);
 }
 
 let cursors = 0;

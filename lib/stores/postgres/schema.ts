@@ -38,7 +38,7 @@ const tablesBeside = (silos: string): string => `
       SELECT json_build_object(
         'name', attname, 'type', typname, 'typeSchema', typnamespace::regnamespace::text,
         'declaredType', format_type(atttypid, atttypmod), 'deterministic', collisdeterministic IS NOT FALSE,
-        'notNull', attnotnull, 'generated', attgenerated <> '' OR attidentity = 'a',
+        'collation', attcollation::text, 'notNull', attnotnull, 'generated', attgenerated <> '' OR attidentity = 'a',
         'largeObject', t.oid = 'oid'::regtype AND NOT EXISTS (
           SELECT FROM pg_trigger JOIN pg_proc f ON f.oid = tgfoid
           WHERE tgrelid = c.oid AND proname = 'lo_manage' AND tgenabled IN ('O', 'A') AND tgtype & 24 = 24
@@ -51,7 +51,8 @@ const tablesBeside = (silos: string): string => `
       WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum
     )) AS columns,
     to_json(ARRAY(
-      SELECT json_build_object('unique', indisunique AND indpred IS NULL, 'primary', indisprimary, 'columns', ARRAY(
+      SELECT json_build_object('unique', indisunique AND indpred IS NULL, 'primary', indisprimary,
+        'isPartial', indpred IS NOT NULL, 'columns', ARRAY(
         SELECT (SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND attnum = indkey[position])
         FROM generate_series(0, indnkeyatts - 1) position ORDER BY position))
       FROM pg_index WHERE indrelid = c.oid AND indisvalid

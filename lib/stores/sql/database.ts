@@ -8,7 +8,6 @@ import type { StoreContext } from '../store.js';
 import { addressAmong, type DatabaseAddress } from './address.js';
 import { type SqlConfig, sameDatabase } from './config.js';
 import type { Connection, Dialect, Login } from './dialect.js';
-import type { Table } from './schema.js';
 import type { Query, Sql } from './sql.js';
 
 /** The secret's own values come first, since the verifier's may name a replica. Its host goes with its port. */
@@ -52,16 +51,16 @@ export class Database {
     return this.transaction((connection) => connection.beginRead(), signal, work);
   }
 
-  write<Result>(tables: Table[], signal: AbortSignal, work: (query: Query) => Promise<Result>): Promise<Result> {
+  write<Result>(signal: AbortSignal, work: (query: Query) => Promise<Result>): Promise<Result> {
     // Nothing is erased until the commit, so a transaction that is stopped leaves every row.
-    return this.transaction((connection) => connection.beginWrite(tables), signal, work, this.context.permit);
+    return this.transaction((connection) => connection.beginWrite(false), signal, work, this.context.permit);
   }
 
   /** For work whose last statement cannot be rolled back, so that the permit is not asked for after it. */
   writeAtOnce<Result>(signal: AbortSignal, work: (query: Query) => Promise<Result>): Promise<Result> {
     const { permit } = this.context;
     return this.transaction(
-      (connection) => connection.beginWrite([]),
+      (connection) => connection.beginWrite(true),
       signal,
       (query) => work(permit ? permitted(query, permit) : query),
     );

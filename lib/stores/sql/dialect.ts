@@ -27,7 +27,8 @@ export interface Connection {
   readonly opened: Promise<unknown>;
   /** Every statement then sees one snapshot, and none can write. */
   beginRead(): Promise<unknown>;
-  beginWrite(tables: readonly Table[]): Promise<unknown>;
+  /** `isLong` is for a statement that cannot be done in smaller parts, such as dropping a database. */
+  beginWrite(isLong: boolean): Promise<unknown>;
   finish(how: 'COMMIT' | 'ROLLBACK'): Promise<unknown>;
   /** Fails the running statement at once. The server rolls back whatever was not committed. It never rejects. */
   drop(): Promise<void>;
@@ -39,7 +40,21 @@ export type Place = {
   readonly row?: RowId;
   /** In a walk, how much of the table to read next. Without it, rows are found by an index. */
   readonly width?: number;
+  /** In a part of a divided scan, the last row that belongs to it. */
+  readonly end?: RowId;
 };
+
+/** How finely what is left of a scan may be divided. */
+export interface Cutting {
+  /** The most parts. */
+  readonly count: number;
+  readonly fewestRows: number;
+}
+
+/** How many parts so many rows make. */
+export function partsIn(rows: number, { count, fewestRows }: Cutting): number {
+  return Math.max(1, Math.min(count, Math.floor(rows / fewestRows)));
+}
 
 export interface Step extends RowsRead {
   /** With any of `rows` as its `row`, it carries on after that one. */
@@ -147,14 +162,18 @@ export interface Dialect {
 
   /** One short step through a table. It needs no key, resumes anywhere, and always ends. */
   step(query: Query, request: StepRequest, place: Place): Promise<Step>;
+  /** Ascending places between `row` and `end`, which cut what is left of a scan into roughly equal parts. */
+  cuts(query: Query, request: StepRequest, place: Place, cutting: Cutting): Promise<RowId[]>;
   select(query: Query, reads: readonly Read[]): Promise<Rows>;
   /** The distinct values of some expressions, with how many rows have each, in batches. */
   groups(query: Query, grouping: Grouping): AsyncGenerator<readonly Group[]>;
   /** The seeds, then the rows that the hops lead to, breadth first. */
   closure(query: Query, seeds: Rows, hops: readonly Hop[], limit: number): Promise<Rows>;
 
+  /** Where a write has one snapshot, this comes before it reads anything, for every table that it will change. */
+  lock?(query: Query, tables: readonly Table[]): Promise<unknown>;
   /**
-   * Comes first in a write. From then on, no new row or table that refers to these rows can be changed by deleting
+   * Comes before rows are tested or written. From then on, no new row or table that refers to these rows can be changed by deleting
    * them. Throws unless their tables' fingerprints are as they were read.
    */
   hold(query: Query, holding: Holding): Promise<void>;

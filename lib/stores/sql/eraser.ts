@@ -1,167 +1,96 @@
 import { toFault } from '../../core/classify.js';
 import { Withheld } from '../shared/permit.js';
 import type { Cursor, Erased, ErasePage, Eraser } from '../store.js';
-import { type Batch, ownBatches, rowsOf, sliceBatch } from './batch.js';
+import { rowsOf } from './batch.js';
 import { blaming } from './blame.js';
-import { detachableRows } from './cycles.js';
 import { Database } from './database.js';
-import { erasableAmong, eraseRows, tablesOf } from './delete.js';
-import { type Dialect, PAGE_ROWS } from './dialect.js';
+import { eraseRows, tablesOf } from './delete.js';
+import type { Dialect } from './dialect.js';
+import { divideScan } from './division.js';
 import { DEFAULT_RATE } from './kind.js';
 import { Layout } from './layout.js';
-import { listOf, memberSweep } from './members.js';
-import { isPending } from './overwrite.js';
-import { isConclusive, type Session } from './owners.js';
-import { type Member, planOf, type Stage } from './plan.js';
-import { NO_ROWS } from './rows.js';
-import { requireErasable } from './safeguards.js';
-import { type Position, scan } from './scan.js';
-import { readStructure, siloSweep } from './silos.js';
-import { Stride } from './stride.js';
-import type { Sweep } from './sweep.js';
-import type { Context, Way } from './ways.js';
+import { type Checkpoint, isDivisible, type Leg, legAt, legsOf, nameOf, type SweptLeg, searchOf } from './legs.js';
+import { joinsAt, listPage, type Pass, type Progress, type Reading, type Share } from './pages.js';
+import type { Position } from './scan.js';
+import { readStructure } from './silos.js';
+import type { Context } from './ways.js';
 
-type Checkpoint = { readonly resource?: string; readonly way?: number; readonly at?: Position };
-
-/** One scan of a pass. */
-interface Leg {
-  readonly stage: Stage;
-  readonly way: Way;
-  readonly stride: Stride;
-}
-
-/** The whole pass of a resource with `schema` or `member`. */
-interface SweptLeg {
-  readonly member: Member;
-  readonly sweep: Sweep;
-}
-
-interface Plan {
-  readonly layout: Layout;
-  readonly legs: readonly (Leg | SweptLeg)[];
-}
-
-/** One step of a scan, which serves many pages. */
-interface Listing {
-  readonly batch: Batch;
-  readonly here: Position;
-  readonly next?: Position;
-}
-
-interface Progress {
-  readonly leg: number;
-  readonly at: Position;
-  readonly ahead?: Listing;
-}
-
-const SMALLEST_PAGE = 100;
 const LARGEST_SWEPT_PAGE = 2000;
-/** How many steps may find nothing before an empty page reports the progress. */
-const MAX_EMPTY_STEPS = 20;
+/** A part with fewer pages than this is not worth another worker. */
+const PAGES_PER_PART = 2;
 const NOTHING: Omit<ErasePage, 'next'> = { size: 0, erase: async () => ({ deleted: 0, alreadyAbsent: 0 }) };
 
-function planFor(layout: Layout): Plan {
-  const members = layout.context.members.map((name) => layout.silo(name) ?? layout.resource(name));
-  for (const member of members.filter((each) => 'table' in each)) {
-    try {
-      (member.config.member ? listOf : requireErasable)(layout, member);
-    } catch (error) {
-      blaming(member.name)(error);
-    }
-  }
-  const legs = planOf(layout, members).flatMap((stage): (Leg | SweptLeg)[] => {
-    if ('table' in stage) return [{ member: stage, sweep: memberSweep(layout, stage) }];
-    if ('config' in stage) return [{ member: stage, sweep: siloSweep(layout.dialect, layout.context, stage) }];
-    // What suited one table says nothing of the next.
-    const stride = new Stride(SMALLEST_PAGE, PAGE_ROWS);
-    return stage.members.flatMap((member) => layout.waysOf(member).map((way) => ({ stage, way, stride })));
-  });
-  return { layout, legs };
+function byResource(counts: readonly (readonly [string, number])[]): Record<string, number> {
+  const sums = new Map<string, number>();
+  for (const [resource, count] of counts) sums.set(resource, (sums.get(resource) ?? 0) + count);
+  return Object.fromEntries(sums);
 }
 
-function nameOf(leg: Leg | SweptLeg): { readonly resource: string; readonly way: number } {
-  return 'way' in leg ? { resource: leg.way.resource.name, way: leg.way.index } : { resource: leg.member.name, way: 0 };
-}
-
-async function listingAt(session: Session, way: Way, at: Position): Promise<Listing> {
-  const { layout } = session;
-  const { resource, table } = way;
-  const search = { lookup: way, values: layout.valuesOf(way, 'own'), filter: isPending(resource) };
-  const { rows, values, here, next } = await scan(session, search, at);
-  if (resource.config.set || isConclusive(layout, way)) return { batch: { way, rows, values }, here, next };
-  const batch = (await ownBatches(session, table, rows, [resource])).find((each) => each.way === way);
-  return { batch: batch ?? { way, rows: NO_ROWS, values: [] }, here, next };
-}
-
-/** The first rows of a listing, and where the pass stands once they are erased. */
-function take({ leg }: Progress, listing: Listing, count: number): [Batch, Progress] {
-  const [taken, rest] = [sliceBatch(listing.batch, 0, count), sliceBatch(listing.batch, count)];
-  if (rest.rows.length > 0) {
-    return [taken, { leg, at: { ...listing.here, row: taken.rows.last }, ahead: { ...listing, batch: rest } }];
-  }
-  return [taken, listing.next ? { leg, at: listing.next } : { leg: leg + 1, at: {} }];
+function sumOf(parts: readonly Erased[]): Erased {
+  const deletedIn = byResource(parts.flatMap((part) => Object.entries(part.deletedIn ?? {})));
+  const total = (field: 'deleted' | 'alreadyAbsent'): number => parts.reduce((sum, part) => sum + part[field], 0);
+  return { deleted: total('deleted'), deletedIn, alreadyAbsent: total('alreadyAbsent') };
 }
 
 /** A pass scans each way of each member once. It leaves what it cannot erase, and the verifier says why. */
 export function sqlEraser(dialect: Dialect, context: Context): Eraser {
   const { clock } = context;
   const database = new Database(dialect, context, 'erase');
-  let plan: Plan | undefined;
+  let known: Pass | undefined;
   /** The last page's `next`, and what is already listed beyond it. */
   let expected: { readonly cursor: string; readonly progress: Progress } | undefined;
+  let lastLimit = Number.POSITIVE_INFINITY;
   let erasing: Promise<Erased> | undefined;
   let listsAhead = true;
 
-  async function erase(layout: Layout, leg: Leg, batches: readonly Batch[], signal: AbortSignal): Promise<Erased> {
-    const started = clock.monotonic();
-    const tables = tablesOf(batches);
-    erasing = database.write(tables, signal, (query) =>
-      eraseRows({ dialect, query, layout, signal }, leg.stage, batches),
-    );
-    try {
-      const erased = await erasing;
-      leg.stride.record(rowsOf(batches).length, clock.monotonic() - started);
-      return erased;
-    } catch (error) {
+  async function readPass(signal: AbortSignal): Promise<Pass> {
+    const structure = await database.read(signal, (query) => readStructure(dialect, query, context));
+    const layout = new Layout(dialect, context, structure);
+    known = { layout, legs: legsOf(layout) };
+    expected = undefined;
+    return known;
+  }
+
+  function reading({ layout }: Pass, signal: AbortSignal): Reading {
+    return (work) => database.read(signal, (query) => work({ dialect, query, layout, signal }));
+  }
+
+  function failing(resource: string): (error: unknown) => never {
+    return (error) => {
       if (error instanceof Withheld) throw error;
       // The schema may have changed.
-      plan = undefined;
-      return blaming(leg.way.resource.name)(error);
+      known = undefined;
+      return blaming(resource)(error);
+    };
+  }
+
+  async function erase({ layout }: Pass, shares: readonly Share[], signal: AbortSignal): Promise<Erased> {
+    const started = clock.monotonic();
+    let current = shares[0] as Share;
+    erasing = database.write(signal, async (query) => {
+      for (current of shares) await dialect.lock?.(query, tablesOf(current.batches));
+      const session = { dialect, query, layout, signal };
+      const parts: Erased[] = [];
+      for (current of shares) parts.push(await eraseRows(session, current.leg.stage, current.batches));
+      return sumOf(parts);
+    });
+    try {
+      const erased = await erasing;
+      for (const { leg, batches } of shares) leg.stride.record(rowsOf(batches).length, clock.monotonic() - started);
+      return erased;
+    } catch (error) {
+      return failing(current.leg.way.resource.name)(error);
     } finally {
       erasing = undefined;
     }
   }
 
-  async function advance(
-    layout: Layout,
-    { stage, way, stride }: Leg,
-    progress: Progress,
-    limit: number,
-    signal: AbortSignal,
-  ): Promise<[Batch[], Progress]> {
-    const read = <Result>(work: (session: Session) => Promise<Result>): Promise<Result> =>
-      database.read(signal, (query) => work({ dialect, query, layout, signal }));
-    const rates = stage.members.map(({ config }) => config.ratePerSecond ?? DEFAULT_RATE);
-    const size = Math.min(limit, stride.size, ...rates);
-    const ahead = progress.ahead ?? (await read((session) => listingAt(session, way, progress.at)));
-    const [taken, after] = take(progress, ahead, stage.cycle.length > 0 ? Math.ceil(size / 2) : size);
-    if (taken.rows.length === 0) return [[], after];
-    if (stage.cycle.length === 0) return [[taken], after];
-
-    return read(async (session) => {
-      const { batches, withSeeds } = await detachableRows(session, stage, taken.rows, size);
-      if (withSeeds) return [batches, after];
-      // The same seeds are taken again for as long as that erases something.
-      const erasable = await erasableAmong(session, stage, batches);
-      return erasable.length > 0 ? [erasable, { ...progress, ahead }] : [[], after];
-    });
-  }
-
-  function progressAt({ legs }: Plan, cursor: Cursor | undefined): Progress {
+  function progressAt({ legs }: Pass, cursor: Cursor | undefined): Progress {
     if (cursor !== undefined && expected?.cursor === JSON.stringify(cursor)) return expected.progress;
-    const { resource, way, at = {} } = (cursor ?? {}) as Checkpoint;
-    const leg = legs.findIndex((each) => nameOf(each).resource === resource && nameOf(each).way === way);
-    return leg < 0 ? { leg: 0, at: {} } : { leg, at };
+    const { at = {}, isPart } = (cursor ?? {}) as Checkpoint;
+    const leg = legAt(legs, cursor);
+    if (leg >= 0) return { leg, at, isPart };
+    return { leg: isPart ? legs.length : 0, at: {} };
   }
 
   async function sweptPage(
@@ -180,47 +109,35 @@ export function sqlEraser(dialect: Dialect, context: Context): Eraser {
     return {
       ...{ ...page, size, resources: [name] },
       async erase(signal) {
-        const deleted = await erase(signal).catch((error: unknown) => {
-          if (error instanceof Withheld) throw error;
-          plan = undefined;
-          return blaming(name)(error);
-        });
+        const deleted = await erase(signal).catch(failing(name));
         return { deleted, deletedIn: { [name]: deleted }, alreadyAbsent: size - deleted };
       },
     };
   }
 
   async function nextPage(cursor: Cursor | undefined, limit: number, signal: AbortSignal): Promise<ErasePage> {
-    if (!plan || cursor === undefined) {
-      plan = planFor(
-        new Layout(dialect, context, await database.read(signal, (query) => readStructure(dialect, query, context))),
-      );
-      expected = undefined;
-    }
-    const { layout, legs } = plan;
-    let progress = progressAt(plan, cursor);
-    for (let steps = 1, leg = legs[progress.leg]; leg; steps++, leg = legs[progress.leg]) {
-      if ('sweep' in leg) return sweptPage(leg, progress.at, legs[progress.leg + 1], limit, signal);
-      const listed = leg;
-      const blame = blaming(leg.way.resource.name);
-      const [batches, after] = await advance(layout, leg, progress, limit, signal).catch(blame);
-      const isSameLeg = after.leg === progress.leg;
-      progress = after;
-      if (batches.length === 0 && steps < MAX_EMPTY_STEPS) continue;
-
-      const following = legs[after.leg];
-      const next = following && { ...nameOf(following), at: after.at };
-      expected = next && { cursor: JSON.stringify(next), progress };
-      if (batches.length === 0) return { ...NOTHING, next };
-      return {
-        size: rowsOf(batches).length,
-        resources: [...new Set(batches.map(({ way }) => way.resource.name))],
-        next,
-        nextIsIndependent: listsAhead && isSameLeg && leg.stage.cycle.length === 0,
-        erase: (signal) => erase(layout, listed, batches, signal),
-      };
-    }
-    return NOTHING;
+    const pass = (cursor !== undefined && known) || (await readPass(signal));
+    const from = progressAt(pass, cursor);
+    const leg = pass.legs[from.leg];
+    if (!leg) return NOTHING;
+    if ('sweep' in leg) return sweptPage(leg, from.at, pass.legs[from.leg + 1], limit, signal);
+    const { shares, after } = await listPage(pass, from, limit, reading(pass, signal));
+    const following = pass.legs[after.leg];
+    const next = following && { ...nameOf(following), at: after.at, ...(after.isPart && { isPart: true }) };
+    expected = next && { cursor: JSON.stringify(next), progress: after };
+    lastLimit = limit;
+    if (shares.length === 0) return { ...NOTHING, next };
+    const batches = shares.flatMap((share) => share.batches);
+    const sizeIn = byResource(batches.map(({ way, rows }) => [way.resource.name, rows.length]));
+    const isIndependent = after.leg === from.leg ? leg.stage.cycle.length === 0 : joinsAt(pass, after.leg);
+    return {
+      size: batches.reduce((sum, { rows }) => sum + rows.length, 0),
+      resources: Object.keys(sizeIn),
+      sizeIn,
+      next,
+      nextIsIndependent: listsAhead && isIndependent,
+      erase: (signal) => erase(pass, shares, signal),
+    };
   }
 
   return {
@@ -229,7 +146,7 @@ export function sqlEraser(dialect: Dialect, context: Context): Eraser {
       try {
         return await nextPage(cursor, limit, signal);
       } catch (error) {
-        plan = undefined;
+        known = undefined;
         if (!beside || toFault(error).errorClass !== 'throttled') throw error;
         // There may be no second connection to be had, and one is enough.
         listsAhead = false;
@@ -237,6 +154,26 @@ export function sqlEraser(dialect: Dialect, context: Context): Eraser {
         return nextPage(cursor, limit, signal);
       }
     },
+
+    // Only the scan in hand is divided, so that every table is still erased after those that refer to it.
+    async divide(cursor, count, signal) {
+      const { at = {}, isPart } = cursor as Checkpoint;
+      if (!listsAhead || (at.row === undefined && at.after === undefined)) return undefined;
+      const pass = known ?? (await readPass(signal));
+      const position = legAt(pass.legs, cursor);
+      const [leg, following] = [pass.legs[position], pass.legs[position + 1]];
+      if (!leg || 'sweep' in leg || !isDivisible(leg)) return undefined;
+      const fewestRows = PAGES_PER_PART * Math.min(lastLimit, leg.stride.size, leg.rate);
+      const [read, search] = [reading(pass, signal), searchOf(pass.layout, leg.way)];
+      const dividing = read((session) => divideScan(session, search, at, { count, fewestRows }));
+      const parts = await dividing.catch(failing(leg.way.resource.name));
+      if (parts.length < 2) return undefined;
+      return {
+        parts: parts.map((part) => ({ ...nameOf(leg), at: part, isPart: true })),
+        rest: isPart ? undefined : following && nameOf(following),
+      };
+    },
+
     close: () => database.close(),
   };
 }

@@ -82,7 +82,8 @@ export function memberSweep(layout: Layout, resource: Resource): Sweep {
       size: rows.length,
       next: rows.length < found.rows.length ? { ...found.here, row: rows.last } : found.next,
       erase: (signal) =>
-        database.write([table], signal, async (query) => {
+        database.write(signal, async (query) => {
+          await dialect.lock?.(query, [table]);
           await dialect.hold(query, { listed: [write], keys: [], isCounted: true });
           const [count = 0] = await dialect.write(query, [write], []);
           return count;

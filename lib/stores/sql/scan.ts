@@ -1,17 +1,19 @@
 import type { Values } from '../links.js';
-import type { Dialect, Place, Step } from './dialect.js';
+import type { Dialect, Place, Step, StepRequest } from './dialect.js';
 import { isIndexed, type Lookup } from './lookups.js';
 import { type Cells, NO_ROWS, type Rows } from './rows.js';
 import type { Table } from './schema.js';
 import { all, type Condition, type Expression, type Query } from './sql.js';
 
-const PAGE_VALUES = 10_000;
+export const PAGE_VALUES = 10_000;
 
 /** Where a scan carries on. */
 export type Position = Place & {
   /** The values that are being looked up are those above `after`, and up to `until`. */
   readonly after?: string;
   readonly until?: string;
+  /** In a part of a divided scan, the last value that belongs to it. */
+  readonly lastValue?: string;
 };
 
 /** One transaction of one call. */
@@ -55,7 +57,7 @@ export async function countOf(query: Query, table: Table, condition: Condition, 
 /** The set may have changed since `position` was saved, and no value may join a lookup that is half done. */
 export async function valuesAt(
   values: Values,
-  { after, until }: Position,
+  { after, lastValue, until = lastValue }: Position,
   signal: AbortSignal,
 ): Promise<[string[], Position]> {
   const page = await values.page(after, PAGE_VALUES, signal);
@@ -64,30 +66,28 @@ export async function valuesAt(
   return [page.values.filter((value) => end === undefined || value <= end), range];
 }
 
+export function requestOf({ lookup, filter, expressions = [] }: Search, wanted: readonly string[]): StepRequest {
+  const { table, columns } = lookup;
+  return { table, columns, isIndexed: isIndexed(lookup), condition: all(lookup.finds(wanted), filter), expressions };
+}
+
 /** One short step. A row that is written or moved behind the position is left for the next scan. */
 export async function scan({ dialect, query, signal }: Scanner, search: Search, position: Position): Promise<Found> {
-  const { lookup, filter, expressions = [] } = search;
-  const { table, columns } = lookup;
+  const { lookup, expressions = [] } = search;
+  const { end, lastValue } = position;
   const [wanted, range] = search.values ? await valuesAt(search.values, position, signal) : [[''], {}];
   const isExact = !search.values && !lookup.columns.some(({ isLoose }) => isLoose);
   const read = isExact ? expressions : [...expressions, lookup.value];
   const { rows, cells, here, next }: Step =
     wanted.length > 0
-      ? await dialect.step(
-          query,
-          {
-            table,
-            columns,
-            isIndexed: isIndexed(lookup),
-            condition: all(lookup.finds(wanted), filter),
-            expressions: read,
-          },
-          position,
-        )
+      ? await dialect.step(query, { ...requestOf(search, wanted), expressions: read }, position)
       : { rows: NO_ROWS, cells: [], here: {} };
 
-  const nextValues = range.until === undefined ? undefined : { after: range.until };
-  const progress = { wanted, here: { ...range, ...here }, next: next ? { ...range, ...next } : nextValues };
+  const bounds = { ...(end && { end }), ...(lastValue !== undefined && { lastValue }) };
+  const isLastLookup = range.until === undefined || range.until === lastValue || end !== undefined;
+  const nextValues = isLastLookup ? undefined : { ...bounds, after: range.until };
+  const within = (place: Place): Position => ({ ...bounds, ...range, ...place });
+  const progress = { wanted, here: within(here), next: next ? within(next) : nextValues };
   if (isExact) return { ...progress, rows, cells, values: new Array(rows.length).fill(''), misspelt: [] };
   const asked = new Set<string | null>(wanted);
   const values = cells.map((row) => row.at(-1) ?? null);

@@ -39,6 +39,8 @@ export interface Index {
   readonly columns: readonly (string | null)[];
   readonly unique: boolean;
   readonly primary: boolean;
+  /** It holds only the rows that meet some condition. */
+  readonly isPartial?: boolean;
 }
 
 export interface Hook {

@@ -100,7 +100,7 @@ export function siloSweep(dialect: Dialect, context: Context, silo: Silo): Sweep
       size: Math.max(1, tables.length),
       next: tables.length > 0 ? {} : undefined,
       erase: (signal) =>
-        database.write([], signal, async (query) => {
+        database.write(signal, async (query) => {
           const dropped = await silos.drop(query, container.name, tables);
           // Another connection still sees all that the drop took with it, however new, and none of that can change
           // while this one holds its locks. So nothing can come between this check and the commit.

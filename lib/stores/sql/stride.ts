@@ -7,10 +7,10 @@ export class Stride {
   private readonly most: number;
   private current: number;
 
-  constructor(least: number, most: number) {
+  constructor(least: number, most: number, first = least) {
     this.least = least;
     this.most = most;
-    this.current = least;
+    this.current = Math.max(least, first);
   }
 
   get size(): number {

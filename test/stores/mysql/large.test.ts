@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { erase, NEVER, stored, withEraser } from '../harness.js';
 import { closing } from '../sql/closing.js';
+import { eraseDivided } from '../sql/division.js';
 import { numbers, useMysql } from './fixture.js';
 
 const createDatabase = useMysql();
@@ -19,6 +20,23 @@ test.each([
   expect(await owners(db)).toEqual([{ id: 'other', count: 60 }]);
 });
 
+test.each([
+  ['an index', 'PRIMARY KEY (id), KEY (tenant_id)', {}, true],
+  ['a composite key', 'PRIMARY KEY (tenant_id, id)', {}, true],
+  ['linked values', 'PRIMARY KEY (id)', { column: 'id', value: '{items.id}' }, true],
+  ['no key', 'KEY (id)', {}, false],
+])('workers share a table with %s only if it has a key, and erase its parent last', async (_, keys, way, isDivided) => {
+  const db = await createDatabase(`CREATE TABLE orgs (tenant_id text PRIMARY KEY);
+    INSERT INTO orgs VALUES ('acme'), ('other');
+    CREATE TABLE t (id int, tenant_id text, ${keys}, FOREIGN KEY (tenant_id) REFERENCES orgs (tenant_id));
+    INSERT INTO t SELECT n, IF(n % 2, 'acme', 'other') FROM ${numbers(6000)};
+    CREATE TABLE items AS SELECT * FROM t`);
+  const job = closing({ orgs: db.resource('orgs'), t: db.resource('t', way), items: db.resource('items') });
+  const { counts, parts } = await eraseDivided(job, 100);
+  expect([counts, parts > 3]).toEqual([{ t: 3000, items: 3000, orgs: 1 }, isDivided]);
+  expect(await owners(db)).toEqual([{ id: 'other', count: 3000 }]);
+});
+
 test('walks a table that has no index in ranges, with a new process for each page', async () => {
   const db = await createDatabase(`CREATE TABLE t (id int PRIMARY KEY, tenant_id text);
     INSERT INTO t SELECT n, IF(n % 1000, 'other', 'acme') FROM ${numbers(210_000)}`);
@@ -32,7 +50,7 @@ test('walks a table that has no index in ranges, with a new process for each pag
     });
     places.push(cursor?.at.row?.join());
   } while (cursor);
-  expect(places).toEqual(['100000', '200000', undefined]);
+  expect(places).toEqual(['200000', undefined]);
   expect(await owners(db)).toEqual([{ id: 'other', count: 209_790 }]);
 });
 

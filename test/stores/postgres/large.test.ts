@@ -5,6 +5,7 @@ import { Reader } from '../../../lib/stores/sql/reader.js';
 import { scan } from '../../../lib/stores/sql/scan.js';
 import { erase, inspect, NEVER, stored, subjectOf, valuesOf, withEraser } from '../harness.js';
 import { allPages, closing } from '../sql/closing.js';
+import { eraseDivided } from '../sql/division.js';
 import { AWS, usePostgres } from './fixture.js';
 
 const createDatabase = usePostgres();
@@ -75,6 +76,51 @@ test("O8: erases a child before its parent, and keeps each table's count and rat
   });
   expect(await job.close()).toEqual({ t: 10_000, orgs: 1 });
   expect([await db.dump('t'), await db.dump('orgs')]).toEqual([neighbours, ['0(other)']]);
+});
+
+test.each([
+  ['a walk', PLAIN, {}],
+  ['a walk of partitions', PARTITIONED, {}],
+  ['an index', `${PLAIN} CREATE INDEX ON t (tenant_id);`, {}],
+  ["one linked value's rows", `${PLAIN} CREATE INDEX ON t (tenant_id);`, { through: 'orgs' }],
+  ['linked values', PLAIN, { column: 'id', value: '{items.id}' }],
+])('divides %s among workers, and erases the parent after them all', async (_, definition, way) => {
+  const db = await createDatabase(`${ORGS} ${definition} ${fill()} CREATE TABLE items AS SELECT id, tenant_id FROM t;
+    ALTER TABLE t ADD FOREIGN KEY (tenant_id) REFERENCES orgs ON DELETE CASCADE`);
+  const neighbours = await others(db);
+  const job = closing({ orgs: db.resource('orgs'), t: db.resource('t', way), items: db.resource('items') });
+  const { counts, parts } = await eraseDivided(job, 300);
+  expect([counts, await db.dump('t')]).toEqual([{ t: 10_000, items: 10_000, orgs: 1 }, neighbours]);
+  // `items` alone makes 12 at most.
+  expect(parts).toBeGreaterThan(12);
+});
+
+test('small tables share a page, which is erased whole or not at all, and a failure names its own table', async () => {
+  const names = ['a', 'b', 'c'];
+  const table = (name) => `CREATE TABLE ${name} (tenant_id text REFERENCES orgs); INSERT INTO ${name} TABLE orgs;`;
+  const db = await createDatabase(ORGS + names.map(table).join(''));
+  const job = closing(Object.fromEntries(['orgs', ...names].map((name) => [name, db.resource(name)])));
+  const before = await db.rows();
+  for (const revoked of ['DELETE', 'UPDATE']) {
+    await db.sql(`REVOKE ${revoked} ON b FROM ${db.eraser}`);
+    await expect(job.erase()).rejects.toMatchObject({ errorClass: 'access-denied', resource: 'b' });
+  }
+  expect(await db.rows()).toBe(before);
+  await db.sql(`GRANT DELETE ON b TO ${db.eraser}`);
+  const erased = await job.erasing(async (eraser) => (await eraser.list(undefined, 10, NEVER)).erase(NEVER));
+  expect([erased.deletedIn, await db.rows()]).toEqual([
+    { a: 1, b: 1, c: 1, orgs: 1 },
+    'a(other) b(other) c(other) orgs(other)',
+  ]);
+});
+
+test('a parent starts with small pages if only a partial index serves a foreign key to it', async () => {
+  const db = await createDatabase(`${PLAIN} ${fill(1000)} CREATE TABLE notes (item int REFERENCES t);
+    CREATE INDEX ON notes (item) WHERE item > 7`);
+  const firstPage = () => withEraser(db.store('t'), 'acme', (eraser) => eraser.list(undefined, 1000, NEVER));
+  expect(await firstPage()).toMatchObject({ size: 100 });
+  await db.sql('CREATE INDEX ON notes (item)');
+  expect(await firstPage()).toMatchObject({ size: 500 });
 });
 
 test('collects, counts and erases several pages of a table that has no primary key', async () => {
