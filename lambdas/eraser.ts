@@ -1,6 +1,7 @@
 import type { Context, SQSBatchResponse, SQSEvent } from 'aws-lambda';
 import { storeContext } from '../lib/aws/store-context.js';
 import { type EraserDeps, runEraser } from '../lib/deletion/actions/eraser.js';
+import { runGroup } from '../lib/deletion/actions/group.js';
 import { driverOf } from '../lib/stores/drivers.js';
 import { base } from './wiring/base.js';
 import { eachMessage } from './wiring/handlers.js';
@@ -18,5 +19,5 @@ const deps: EraserDeps = {
 };
 
 export async function handler(event: SQSEvent, context: Context): Promise<SQSBatchResponse> {
-  return eachMessage(event, (pointer) => runEraser(deps, pointer, context));
+  return eachMessage(event, (pointer) => runGroup(deps, pointer, context, runEraser));
 }

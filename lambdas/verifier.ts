@@ -2,6 +2,7 @@ import type { Context, SQSBatchResponse, SQSEvent } from 'aws-lambda';
 import { backupContext } from '../lib/aws/backup-context.js';
 import { storeContext } from '../lib/aws/store-context.js';
 import { seeBackups } from '../lib/backups/see.js';
+import { runGroup } from '../lib/deletion/actions/group.js';
 import { type Survey, type SurveyRequest, surveyNow } from '../lib/deletion/actions/survey.js';
 import { runVerifier, type VerifierDeps } from '../lib/deletion/actions/verifier.js';
 import { driverOf } from '../lib/stores/drivers.js';
@@ -25,5 +26,5 @@ const deps: VerifierDeps = {
 /** Takes tasks from its queue, and surveys for a plan from the API. */
 export async function handler(event: SQSEvent | SurveyRequest, context: Context): Promise<SQSBatchResponse | Survey> {
   if ('survey' in event) return surveyNow(deps, event).catch(rethrowSafely);
-  return eachMessage(event, (pointer) => runVerifier(deps, pointer, context));
+  return eachMessage(event, (pointer) => runGroup(deps, pointer, context, runVerifier));
 }

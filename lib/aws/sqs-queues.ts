@@ -1,6 +1,7 @@
 import { SendMessageCommand, type SQSClient } from '@aws-sdk/client-sqs';
 import { inParallel } from '../core/in-parallel.js';
 import type { QueueName, Queues, WakeUp } from '../core/ports.js';
+import { type Message, messagesFor } from '../tasks/messages.js';
 
 export interface QueueUrls {
   source(queue: QueueName): string;
@@ -20,19 +21,19 @@ export class SqsQueues implements Queues {
   }
 
   send(wakeUps: readonly WakeUp[]): Promise<void> {
-    return this.sendTo(this.urls.source, wakeUps);
+    return this.sendTo(this.urls.source, messagesFor(wakeUps));
   }
 
   deadLetter(wakeUps: readonly WakeUp[]): Promise<void> {
     return this.sendTo(this.urls.deadLetter, wakeUps);
   }
 
-  private async sendTo(urlOf: (queue: QueueName) => string, wakeUps: readonly WakeUp[]): Promise<void> {
-    await inParallel(wakeUps, SENDS_IN_FLIGHT, ({ queue, jobId, target, delayMs = 0 }) =>
+  private async sendTo(urlOf: (queue: QueueName) => string, messages: readonly Message[]): Promise<void> {
+    await inParallel(messages, SENDS_IN_FLIGHT, ({ queue, jobId, target, others, delayMs = 0 }) =>
       this.client.send(
         new SendMessageCommand({
           QueueUrl: urlOf(queue),
-          MessageBody: JSON.stringify({ jobId, target }),
+          MessageBody: JSON.stringify({ jobId, target, others }),
           DelaySeconds: Math.max(0, Math.ceil(delayMs / 1000)),
           // On a standard queue this only keeps one job's backlog from starving the others.
           MessageGroupId: jobId,

@@ -12,6 +12,8 @@ export interface WakeUp {
   readonly jobId: string;
   /** The task's id, on a work queue. */
   readonly target?: string;
+  /** The task needs a worker to itself. */
+  readonly alone?: true;
   /** At most `MAX_DELAY_MS`. */
   readonly delayMs?: number;
 }

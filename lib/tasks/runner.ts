@@ -14,6 +14,11 @@ export interface RunnerDeps extends Runtime {
   readonly queues: Queues;
 }
 
+export interface TaskBudget extends TimeBudget {
+  /** Whether the task should leave a worker that it shares. */
+  isTurnOver?(): boolean;
+}
+
 /** What a task does, in pages. */
 export interface Work {
   /**
@@ -56,10 +61,10 @@ const CHECKPOINT_EVERY_MS = 2000;
 export class TaskRun {
   private readonly deps: RunnerDeps;
   private readonly claim: Claim;
-  private readonly budget: TimeBudget;
+  private readonly budget: TaskBudget;
   private unsaved: Partial<Task> = {};
 
-  constructor(deps: RunnerDeps, claim: Claim, budget: TimeBudget) {
+  constructor(deps: RunnerDeps, claim: Claim, budget: TaskBudget) {
     this.deps = deps;
     this.claim = claim;
     this.budget = budget;
@@ -113,6 +118,7 @@ export class TaskRun {
       if (next.cursor === undefined) return 'done';
       if (next.yields || this.remainingMs < PAGE_ALLOWANCE_MS) return 'more';
       if (clock.monotonic() - savedAt >= CHECKPOINT_EVERY_MS) {
+        if (this.budget.isTurnOver?.()) return 'more';
         if (!(await this.claim.save(this.unsaved))) return 'halted';
         savedAt = clock.monotonic();
       }
@@ -120,7 +126,7 @@ export class TaskRun {
   }
 
   /** Releases the claim with the result, and wakes the next worker or the coordinator. */
-  async report(outcome: Outcome | Fault): Promise<void> {
+  async report(outcome: Outcome | Fault, mayStayQuiet?: () => Promise<boolean>): Promise<void> {
     const { clock, random, queues } = this.deps;
     const { task, unclaimed } = this.claim;
     const now = clock.now();
@@ -139,6 +145,7 @@ export class TaskRun {
       const status = outcome === 'done' || outcome === 'divided' ? outcome : 'queued';
       await this.claim.save({ ...clean, status, dueAt: now + RESEND_MS });
     }
+    if (outcome === 'done' && (await mayStayQuiet?.())) return;
     await queues.send([outcome === 'more' ? wakeUpFor(task) : { queue: 'coordinator', jobId: task.jobId }]);
   }
 }

@@ -86,6 +86,8 @@ export type Task = Key & {
   /** While such a worker has yet to report: when it must be dead. */
   readonly erasingUntil?: number;
   readonly signIn?: SignInRecord;
+  /** Of the round's quiet tasks, only the last to end wakes the coordinator. This is its place in their queue. */
+  readonly quiet?: number;
   readonly results: Results;
 };
 
@@ -95,9 +97,21 @@ export function unpacked(task: StoredTask): Task {
   return { ...task, results: unpack(task.results) };
 }
 
+/** In the due index, the quiet tasks of one round that have yet to end. */
+export function quietPartition({ jobId, round }: Task): string {
+  return `${tasksPartition(jobId)}#${round}`;
+}
+
+export function isOpenAndQuiet({ quiet, status }: Pick<Task, 'quiet' | 'status'>): boolean {
+  return quiet !== undefined && (status === 'queued' || status === 'running');
+}
+
 /** Compare-and-set, as `replace` is. */
 export function taskWrite(task: Task): { readonly write: Write; readonly record: Task } {
-  const { write, record } = replace<StoredTask>({ ...task, results: pack(task.results) });
+  const index = isOpenAndQuiet(task)
+    ? { duePk: quietPartition(task), dueSk: String(task.quiet).padStart(6, '0') }
+    : { duePk: undefined, dueSk: undefined };
+  const { write, record } = replace<StoredTask>({ ...task, ...index, results: pack(task.results) });
   return { write, record: { ...record, results: task.results } };
 }
 
@@ -117,6 +131,8 @@ export interface TaskProgress {
 export interface TaskPointer {
   readonly jobId: string;
   readonly target: string;
+  /** The ids of the tasks that start with it. */
+  readonly others?: readonly string[];
 }
 
 const TASK_PREFIX = 'TASK#';
@@ -134,6 +150,8 @@ export function taskIdOf({ sk }: Key): string {
   return sk.slice(TASK_PREFIX.length);
 }
 
+/** A task that is part-way has proved large, and one that has been tried before may be what killed its worker. */
 export function wakeUpFor(task: Task): WakeUp {
-  return { queue: task.queue, jobId: task.jobId, target: taskIdOf(task) };
+  const alone = task.cursor !== undefined || task.attempts > 0 || undefined;
+  return { queue: task.queue, jobId: task.jobId, target: taskIdOf(task), alone };
 }

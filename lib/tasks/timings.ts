@@ -4,6 +4,11 @@ import { MINUTE, SECOND } from '../core/duration.js';
 /** A queued task that nobody has claimed by then is taken to have lost its message. */
 export const RESEND_MS: number = 2 * MINUTE;
 
+/** Tasks that started together share a worker for this long. */
+export const GROUP_TURN_MS: number = 5 * SECOND;
+/** One of them waits this long for the others, so that one transaction can store them all. */
+export const GROUP_WRITE_WAIT_MS = 500;
+
 /** No worker acts later than this after its claim. The workers' functions time out no later. */
 export const WORKER_LIFETIME_MS: number = 2 * MINUTE;
 /** A claim is revoked only once its worker must be dead. */

@@ -1,11 +1,13 @@
 import { Refusal } from '../../lib/core/errors.js';
 import { errorFields } from '../../lib/core/telemetry.js';
 import { runEraser } from '../../lib/deletion/actions/eraser.js';
+import { runGroup } from '../../lib/deletion/actions/group.js';
 import { runVerifier } from '../../lib/deletion/actions/verifier.js';
 import { advance } from '../../lib/deletion/coordinator/coordinator.js';
 import { sweep } from '../../lib/deletion/coordinator/sweep.js';
 import { PAYOUTS_STUCK } from '../../lib/settlement/metrics.js';
 import { runSettlement } from '../../lib/settlement/run.js';
+import { messagesFor } from '../../lib/tasks/messages.js';
 import { releaseOf } from './catalogs.js';
 import { Service } from './network.js';
 import { Process } from './process.js';
@@ -21,9 +23,9 @@ const settle = (wake) => async (deps, budget) =>
   runSettlement(deps, (await deps.currentCatalog()).settlement, wake, budget);
 const HANDLERS = {
   coordinator: ({ jobId }) => ['coordinator', (deps) => advance(deps, jobId)],
-  primary: (message) => ['eraser', (deps, budget) => runEraser(deps, message, budget)],
+  primary: (message) => ['eraser', (deps, budget) => runGroup(deps, message, budget, runEraser)],
   derived: (message) => HANDLERS.primary(message),
-  verify: (message) => ['verifier', (deps, budget) => runVerifier(deps, message, budget)],
+  verify: (message) => ['verifier', (deps, budget) => runGroup(deps, message, budget, runVerifier)],
   settlement: ({ wake }) => ['settlement', settle(wake)],
 };
 
@@ -76,7 +78,8 @@ export class Cloud {
       checker.secrets.inspect(what, messages);
       if (messages.length > 0) await this.messaging.request(process, () => messages.forEach(take));
     };
-    const send = each('A message', (message) => this.enqueue(message));
+    const sendEach = each('A message', (message) => this.enqueue(message));
+    const send = (wakeUps) => sendEach(messagesFor(wakeUps));
     const { names, vault, signer } = sim.keys.connect(process);
     const { clock, random, log, metrics, table } = this.runtimeOf(process);
     return {

@@ -107,7 +107,7 @@ export class ControlTable {
     for (const { duePk, dueSk, listPk } of this.indexes.items.values()) {
       partitions.add(duePk).add(listPk);
       if (duePk?.startsWith('JOBS')) due.sweep = Math.min(due.sweep, Date.parse(dueSk) - EPOCH);
-      else if (duePk) due.settlement = Math.min(due.settlement, Number(dueSk) - EPOCH);
+      else if (duePk && !duePk.startsWith('TASKS')) due.settlement = Math.min(due.settlement, Number(dueSk) - EPOCH);
     }
     this.glanced = { partitions, due };
     return this.glanced;

@@ -5,11 +5,13 @@ import { resolveCatalog } from '../../lib/catalog/resolve.js';
 import { systemClock } from '../../lib/core/clock.js';
 import { MINUTE } from '../../lib/core/duration.js';
 import { runEraser } from '../../lib/deletion/actions/eraser.js';
+import { runGroup } from '../../lib/deletion/actions/group.js';
 import { surveyNow } from '../../lib/deletion/actions/survey.js';
 import { runVerifier } from '../../lib/deletion/actions/verifier.js';
 import { advance } from '../../lib/deletion/coordinator/coordinator.js';
 import { sweep } from '../../lib/deletion/coordinator/sweep.js';
 import { runSettlement } from '../../lib/settlement/run.js';
+import { messagesFor } from '../../lib/tasks/messages.js';
 import { MemoryStores } from './memory-stores.js';
 import { MemoryTable } from './memory-table.js';
 import { testNames, testSigner, testVault } from './ports.js';
@@ -49,6 +51,8 @@ export class World {
   tableId = 'original';
   /** Messages for which this holds are lost. */
   drop = (_message) => false;
+  /** Whether tasks share messages, as they do on SQS. Most tests follow one task at a time. */
+  groupsTasks = false;
   /** What an invocation has left when it starts. */
   budgetMs = 120_000;
 
@@ -70,7 +74,7 @@ export class World {
       catalogs: { load: async (version) => this.catalogs.get(version) },
       currentCatalog: async () => this.catalog,
       queues: {
-        send: async (wakeUps) => this.enqueue(wakeUps),
+        send: async (wakeUps) => this.enqueue(this.groupsTasks ? messagesFor(wakeUps) : wakeUps),
         deadLetter: async (wakeUps) => void this.deadLetters.push(...wakeUps),
       },
       events: { publish: async (events) => void this.events.push(...events) },
@@ -171,8 +175,8 @@ export class World {
   handle(message) {
     if (message.queue === 'coordinator') return advance(this.as('coordinator'), message.jobId);
     if (message.queue === 'settlement') return this.settle(message.payload);
-    if (message.queue === 'verify') return runVerifier(this.as('verifier'), message, this.budget());
-    return runEraser(this.as('eraser'), message, this.budget());
+    if (message.queue === 'verify') return runGroup(this.as('verifier'), message, this.budget(), runVerifier);
+    return runGroup(this.as('eraser'), message, this.budget(), runEraser);
   }
 
   /** Delivers messages, delayed ones too, until none is left or `until` holds for the next. There is no tick. */

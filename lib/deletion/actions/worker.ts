@@ -2,14 +2,14 @@ import type { Catalog, Target } from '../../catalog/catalog.js';
 import { toFault } from '../../core/classify.js';
 import { Fault } from '../../core/errors.js';
 import type { Cipher, TenantRef, WorkQueue } from '../../core/ports.js';
-import type { TimeBudget } from '../../core/runtime.js';
 import { errorFields } from '../../core/telemetry.js';
 import { digestOf } from '../../evidence/audit.js';
 import type { LinkedValues } from '../../stores/links.js';
 import type { Subject } from '../../stores/shared/template.js';
 import { Claim } from '../../tasks/claim.js';
 import type { LinkEvidence } from '../../tasks/evidence.js';
-import { type Outcome, TaskRun, type Work } from '../../tasks/runner.js';
+import { anotherWillWake } from '../../tasks/quiet.js';
+import { type Outcome, type TaskBudget, TaskRun, type Work } from '../../tasks/runner.js';
 import { type Task, type TaskPointer, taskIdOf, taskKey } from '../../tasks/task.js';
 import { type PageStore, sealedPages } from '../../tasks/values/pages.js';
 import { sealFault, sealingFindings } from '../findings/seal.js';
@@ -18,6 +18,7 @@ import { ENABLING_FAILURES, STORE_FAULTS, STORE_THROTTLES } from '../metrics.js'
 import type { Job } from '../model/job.js';
 import { linksTaskId } from '../model/links.js';
 import { PHASE_RULES } from '../model/phases.js';
+import { mayWithdraw } from '../model/quiet.js';
 import { sparedBy } from '../model/scope.js';
 import { hasFailedRepeatedly, isSignInTask, wantsForSignIn } from '../model/sign-in.js';
 import { hasRun, isWorking, phaseOf } from '../model/stage.js';
@@ -138,9 +139,14 @@ async function perform(deps: WorkerDeps, role: Role, claim: JobClaim, run: TaskR
 }
 
 /** Claims the task that a message points to, works on it while there is time, and reports the result. */
-export async function runTask(deps: WorkerDeps, role: Role, pointer: TaskPointer, budget: TimeBudget): Promise<void> {
+export async function runTask(deps: WorkerDeps, role: Role, pointer: TaskPointer, budget: TaskBudget): Promise<void> {
   const claim = await claimTask(deps, role, pointer);
   if (!claim) return;
   const run = new TaskRun(deps, claim, budget);
-  await run.report(await perform(deps, role, claim, run));
+  const mayStayQuiet = async (): Promise<boolean> => {
+    const { owner: job, task } = claim;
+    if (task.quiet === undefined || task.status !== 'done' || mayWithdraw(job, task)) return false;
+    return anotherWillWake(deps.table, task, pointer.others ?? [pointer.target]).catch(() => false);
+  };
+  await run.report(await perform(deps, role, claim, run), mayStayQuiet);
 }

@@ -4,35 +4,29 @@ import { type Events, MAX_DELAY_MS, type RemoteFunction, type Signer, type WakeU
 import { SYSTEM } from '../../evidence/audit.js';
 import { signCertificate } from '../../evidence/certificate.js';
 import { certificateWrite, evidencePartition } from '../../evidence/records.js';
-import { BRAKE_KEY, readBrake } from '../../pause/brake.js';
-import { readStarts, STARTS_KEY } from '../../pause/starts.js';
-import { closeLedger } from '../../settlement/closing.js';
 import { type Attempt, Contention, optimistically } from '../../table/optimistic.js';
 import { unchanged } from '../../table/records.js';
-import { type FailedCondition, MAX_WRITES, type Write } from '../../table/table.js';
+import { MAX_WRITES, type Write } from '../../table/table.js';
 import { signInPartition } from '../../tasks/sign-in-pages.js';
-import { taskWrite, wakeUpFor } from '../../tasks/task.js';
+import { type Task, taskIdOf, tasksPartition, taskWrite, wakeUpFor } from '../../tasks/task.js';
 import { valuesPartition } from '../../tasks/values/pages.js';
-import { readTenant, type TenantRecord, tenantKey } from '../../tenants/records.js';
-import { anyHeld } from '../aliases.js';
 import { admissionWrites } from '../commands/pause.js';
-import { loadJobCatalog } from '../job-catalog.js';
 import { lookupsOf } from '../lookups.js';
 import { certificateOf } from '../model/certify.js';
 import { customerCertificateOf } from '../model/certify-customer.js';
 import { announcedWrite, changeJob } from '../model/change.js';
 import { countsOf } from '../model/evidence.js';
 import type { Step, TickFacts } from '../model/facts.js';
-import type { Job, SignIn, Verification } from '../model/job.js';
-import { isExpired, verificationOf } from '../model/stage.js';
-import { needsLedger } from '../model/tick.js';
+import type { Job, Verification } from '../model/job.js';
+import { withQuietTasks } from '../model/quiet.js';
+import { isExpired, isWorking, verificationOf } from '../model/stage.js';
 import { CONTENDED_WAIT_MS } from '../model/timings.js';
 import { transition } from '../model/transition.js';
-import { isHeldInAnyCase } from '../other-spellings.js';
 import type { DeletionDeps } from '../ports.js';
-import { type JobRecords, jobKey, loadJob, readJob } from '../records.js';
+import { type JobRecords, jobKey, loadJob, readJob, readTask } from '../records.js';
 import { announce } from './announce.js';
 import { cleanupWrites } from './cleanup.js';
+import { loadFacts } from './load-facts.js';
 import { moveTasks } from './move-tasks.js';
 
 export interface CoordinatorDeps extends DeletionDeps {
@@ -41,41 +35,16 @@ export interface CoordinatorDeps extends DeletionDeps {
   readonly signer: Signer;
 }
 
+/** What the step before has just read and written, which the next need not read again. */
+interface Known {
+  readonly records: JobRecords;
+  readonly facts?: TickFacts;
+}
+
 interface StepResult {
   readonly wakeUps: readonly WakeUp[];
   readonly more: boolean;
-}
-
-async function earlierSignIn(
-  { table }: CoordinatorDeps,
-  job: Job,
-  { enablingJobId }: TenantRecord,
-): Promise<SignIn | undefined> {
-  if (!enablingJobId || job.stage.name !== 'waiting' || job.signIn) return undefined;
-  const signIn = readJob(await table.get(jobKey(enablingJobId)))?.signIn;
-  return signIn?.step === 'enabling' ? signIn : undefined;
-}
-
-async function loadFacts(deps: CoordinatorDeps, records: JobRecords): Promise<TickFacts> {
-  const { aliasRefs = [], ref, id } = records.job;
-  const [[tenant, brake, starts, ...aliased], catalog, current, tableId] = await Promise.all([
-    deps.table.getMany([tenantKey(ref), BRAKE_KEY, STARTS_KEY, ...aliasRefs.map(tenantKey)]),
-    loadJobCatalog(deps.catalogs, records.job),
-    deps.currentCatalog(),
-    deps.tableId(),
-  ]);
-  const read = {
-    tenant: readTenant(ref, tenant),
-    aliasHeld: anyHeld(aliasRefs, aliased) || (await isHeldInAnyCase(deps.table, records.job, [catalog, current])),
-    brake: readBrake(brake),
-    starts: readStarts(starts),
-  };
-  const earlier = await earlierSignIn(deps, records.job, read.tenant);
-  const facts = { ...records, ...read, earlier, catalog, current, tableId, now: deps.clock.now() };
-  // The ledger belongs to the deployment, so it is settled by today's catalog, whichever version the job erases by.
-  return needsLedger(facts)
-    ? { ...facts, ledger: await closeLedger(deps, current.settlement, { ref, jobId: id }) }
-    : facts;
+  readonly known?: Known;
 }
 
 /** Sent once for each wait, and again if it came a moment early by this clock. Longer waits are the sweep's. */
@@ -124,7 +93,7 @@ async function writesFor(
   const issuing = verification && verification.certificate.serial !== verificationOf(before)?.certificate.serial;
   return [
     ...writes,
-    ...queued.map((task) => taskWrite(task).write),
+    ...withQuietTasks(facts, queued).map((task) => taskWrite(task).write),
     ...(admission ? admissionWrites(facts, admission) : []),
     ...(issuing ? await certificateWrites(deps, { ...facts, job }, verification) : []),
   ];
@@ -151,14 +120,18 @@ function isWorthStoring(stored: Job, next: Job, now: number): boolean {
   return !sameJson(canWait ? { ...next, dueAt: stored.dueAt } : next, stored);
 }
 
-async function step(
-  deps: CoordinatorDeps,
-  jobId: string,
-  failed: readonly FailedCondition[],
-): Promise<Attempt<StepResult>> {
-  // Tasks end together, and each wakes the job. Whoever wrote it first reads it again or wakes it, so one is enough.
-  const lostRace = failed.some(({ current }) => current?.sk === jobKey(jobId).sk);
-  const records = lostRace ? undefined : await loadJob(deps.table, jobId);
+/** The records as they are once a step has been stored. */
+function storedBy(writes: readonly Write[], { job, tasks }: JobRecords): JobRecords {
+  const items = writes.flatMap((write) => ('put' in write ? [write.put] : []));
+  const queued = items.filter(({ pk }) => pk === tasksPartition(job.id));
+  return {
+    job: readJob(items.find(({ pk, sk }) => pk === job.pk && sk === job.sk)) as Job,
+    tasks: new Map([...tasks, ...queued.map((item) => [taskIdOf(item), readTask(item) as Task] as const)]),
+  };
+}
+
+async function step(deps: CoordinatorDeps, jobId: string, known: Known | undefined): Promise<Attempt<StepResult>> {
+  const records = known?.records ?? (await loadJob(deps.table, jobId));
   if (!records) return { writes: [], result: { wakeUps: [], more: false } };
   const { job } = records;
   if (isExpired(job)) return { writes: await removalWrites(deps, records), result: { wakeUps: [], more: true } };
@@ -166,15 +139,21 @@ async function step(
   if (moved.writes.length > 0) return { writes: moved.writes, result: { wakeUps: moved.wakeUps, more: true } };
   if (job.outbox.length > 0) {
     await announce(deps, job);
-    return { writes: [announcedWrite(job)], result: { wakeUps: [], more: true } };
+    const writes = [announcedWrite(job)];
+    return { writes, result: { wakeUps: [], more: true, known: { ...known, records: storedBy(writes, records) } } };
   }
 
-  const facts = await loadFacts(deps, records);
+  const facts = await loadFacts(deps, records, known?.facts);
   const next = transition(facts, { type: 'tick', environment: facts });
   const tasks = (next.queued ?? []).filter(({ status }) => status === 'queued').map(wakeUpFor);
   const more = Boolean(next.queued?.length) || isWorthStoring(job, next.job, facts.now);
   const wakeUps = [...tasks, ...(next.wakeUps ?? []), ...delayedWakeUp(job, next.job, facts.now)];
-  if (more) return { writes: await writesFor(deps, facts, next), result: { wakeUps, more } };
+  if (more) {
+    const writes = await writesFor(deps, facts, next);
+    // Whatever happens to a job at work wakes it. One that has stopped may have missed the news that frees it.
+    const goesOn = isWorking(next.job) ? { records: storedBy(writes, records), facts } : undefined;
+    return { writes, result: { wakeUps, more, known: goesOn } };
+  }
   // A message for each batch, so that no invocation has to last as long as the whole cleanup.
   const { writes, unfinished } = await cleanupWrites(deps.table, records);
   return { writes, result: { wakeUps: unfinished ? [...wakeUps, { queue: 'coordinator', jobId }] : wakeUps, more } };
@@ -191,9 +170,16 @@ export async function advance(deps: CoordinatorDeps, jobId: string): Promise<voi
       more: false,
     };
   };
+  let known: Known | undefined;
+  const attempt = (): Promise<Attempt<StepResult>> => {
+    const taken = step(deps, jobId, known);
+    // If its write fails, the next attempt reads afresh.
+    known = undefined;
+    return taken;
+  };
   for (let more = true; more; ) {
-    const progress = await optimistically(deps, (failed) => step(deps, jobId, failed)).catch(tryLater);
+    const progress = await optimistically(deps, attempt).catch(tryLater);
     await deps.queues.send(progress.wakeUps);
-    more = progress.more;
+    ({ more, known } = progress);
   }
 }
