@@ -2,6 +2,7 @@ import { CloudWatchLogsClient } from '@aws-sdk/client-cloudwatch-logs';
 import { unmarshall } from '@aws-sdk/util-dynamodb';
 import { readLogs } from '../../cli/local/logs.js';
 import { INDEXES } from '../../lib/table/table.js';
+import { sizeOf, unitsOf } from '../../test/support/metered-table.js';
 import type { Exchange, Stack } from './stack.js';
 
 const KB = 1024;
@@ -23,17 +24,6 @@ export class Usage extends Map<string, number> {
     return sum;
   }
 }
-
-/** As DynamoDB counts it. */
-function sizeOf(value): number {
-  if (typeof value === 'string') return Buffer.byteLength(value);
-  if (typeof value === 'number') return Math.ceil(String(value).length / 2) + 1;
-  if (typeof value !== 'object' || value === null) return 1;
-  const nameBytes = (name: string) => (Array.isArray(value) ? 0 : name.length);
-  return Object.entries(value).reduce((sum, [name, each]) => sum + 1 + nameBytes(name) + sizeOf(each), 3);
-}
-
-const unitsOf = (bytes: number, unit: number) => Math.max(1, Math.ceil(bytes / unit));
 
 /** Works out the control table's read and write units, by partition, from the items in requests and replies. */
 export class TableUnits {

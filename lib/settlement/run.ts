@@ -34,11 +34,13 @@ export type RunStatus = LeaseOutcome<unknown>['status'];
 const WAITS_FOR_LEADER_MS = [500, 1500, 4000];
 
 /** Statements and then payouts each get a bounded time, so that neither can hold the other up. */
-async function lead(deps: DispatchDeps & SettlementDeps, shard: number, first?: TenantRef) {
+async function lead(deps: DispatchDeps & SettlementDeps, shard: number, first: TenantRef | undefined, waited: boolean) {
   const spareMs = timeForPayouts(deps);
   // If no payout could be started anyway, statements have all the time.
   const sweep = new Sweep(deps, deps.queues, spareMs > 0 ? spareMs / 2 : Number.POSITIVE_INFINITY);
   if (first) await sweep.settleLedgers(new Map([[first, 0]]));
+  // The rest is left to the tick, unless wakes are queueing for the lease: some of those will give up.
+  if (first && !waited && sweep.closed.has(first) && !sweep.interrupted && sweep.failed.size === 0) return undefined;
   const own = bucketsOf(shard, deps.policy);
   // Start anywhere, so that the last bucket is not starved while every run ends in a handoff.
   const offset = Math.floor(deps.random.fraction() * own.length);
@@ -77,23 +79,23 @@ export async function runSettlement(
 
   const name = leaseName(shard, policy);
   let term: number | undefined;
-  const campaign = () =>
+  const campaign = (waited: boolean) =>
     runUnderLease(deps, { name, budget }, (leader) => {
       term = leader.term;
-      return lead({ ...deps, policy, leader, budget, restoredAt: brake.restoredAt }, shard, wake.ref);
+      return lead({ ...deps, policy, leader, budget, restoredAt: brake.restoredAt }, shard, wake.ref, waited);
     }).catch((error: unknown) => {
       deps.log.error('settlement.campaign', { lease: name, outcome: 'failed', term, ...errorFields(error) });
       throw error;
     });
-  let outcome = await campaign();
+  let outcome = await campaign(false);
   for (const waitMs of wake.ref ? WAITS_FOR_LEADER_MS : []) {
     if (outcome.status !== 'held') break;
     await deps.clock.sleep(waitMs);
-    outcome = await campaign();
+    outcome = await campaign(true);
   }
   term = 'term' in outcome ? outcome.term : undefined;
   deps.log.info('settlement.campaign', { lease: name, outcome: outcome.status, term });
-  if (outcome.status !== 'led') return outcome.status;
+  if (outcome.status !== 'led' || !outcome.result) return outcome.status;
 
   const { sweep, dispatch } = outcome.result;
   // After the release, so that the successor finds the lease free. A run that made no progress waits for the next tick.

@@ -26,6 +26,7 @@ export class Sweep {
   interrupted = false;
   progressed = false;
   readonly failed: Set<TenantRef> = new Set();
+  readonly closed: Set<TenantRef> = new Set();
   /** By ledger, the payouts that the provider is to be asked for before the verdict. */
   readonly finalPayouts: Map<TenantRef, readonly string[]> = new Map();
   private readonly setAside = new Map<TenantRef, number>();
@@ -110,6 +111,7 @@ export class Sweep {
         if (!(error instanceof VersionConflict)) throw error;
       } finally {
         this.progressed ||= session.head !== head;
+        if (session.head.state === 'closed') this.closed.add(ref);
         if (session.finalPayouts.length > 0) this.finalPayouts.set(ref, session.finalPayouts);
         const count = Object.keys(session.head.setAside).length;
         if (count > 0) this.setAside.set(ref, count);

@@ -46,12 +46,15 @@ export async function loadFacts(
   last: TickFacts | undefined,
 ): Promise<TickFacts> {
   const { job } = records;
-  const facts = last
-    ? { ...last, ...records, catalog: await loadJobCatalog(deps.catalogs, job), now: deps.clock.now() }
-    : await readFacts(deps, records);
-  if (!needsLedger(facts)) return { ...facts, ledger: undefined };
-  // Asking again would wake the settlement function again.
-  if (last?.ledger && last.job.round === job.round) return facts;
+  if (last) {
+    const facts = { ...last, ...records, catalog: await loadJobCatalog(deps.catalogs, job), now: deps.clock.now() };
+    if (!needsLedger(facts)) return { ...facts, ledger: undefined };
+    // Asking again would wake the settlement function again. A first request needs fresh news of holds and the pause.
+    if (last.ledger && last.job.round === job.round) return facts;
+  }
+  const facts = await readFacts(deps, records);
   // The ledger belongs to the deployment, so it is settled by today's catalog, whichever version the job erases by.
-  return { ...facts, ledger: await closeLedger(deps, facts.current.settlement, { ref: job.ref, jobId: job.id }) };
+  return needsLedger(facts)
+    ? { ...facts, ledger: await closeLedger(deps, facts.current.settlement, { ref: job.ref, jobId: job.id }) }
+    : facts;
 }
