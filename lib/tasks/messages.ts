@@ -11,8 +11,8 @@ export type Message = WakeUp & { readonly others?: readonly string[] };
 export function messagesFor(wakeUps: readonly WakeUp[]): Message[] {
   const groups = new Map<string | WakeUp, WakeUp[]>();
   for (const wakeUp of wakeUps) {
-    const { queue, jobId, target, alone, delayMs } = wakeUp;
-    const key = target === undefined || alone || delayMs ? wakeUp : `${queue} ${jobId}`;
+    const { queue, jobId, target, alone, delayMs = 0 } = wakeUp;
+    const key = target === undefined || alone || delayMs > 0 ? wakeUp : `${queue} ${jobId}`;
     groups.set(key, [...(groups.get(key) ?? []), wakeUp]);
   }
   return [...groups.values()]

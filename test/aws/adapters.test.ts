@@ -29,7 +29,7 @@ describe('SqsQueues', () => {
     return { QueueUrl, queues: new SqsQueues(client, { source: () => QueueUrl, deadLetter: () => QueueUrl }) };
   }
 
-  it('sends every message, and holds back what is delayed', async () => {
+  it('sends every task, ten to a message, and holds back what is delayed', async () => {
     const client = new SQSClient({});
     const { queues, QueueUrl } = await queuesOn(client);
     const targets = Array.from({ length: 23 }, (_, n) => `t${n}`);
@@ -41,9 +41,10 @@ describe('SqsQueues', () => {
     const received = [];
     for (let poll = 0; poll < 5; poll++) {
       const { Messages = [] } = await client.send(new ReceiveMessageCommand({ QueueUrl, MaxNumberOfMessages: 10 }));
-      received.push(...Messages.map(({ Body }) => JSON.parse(Body).target));
+      received.push(...Messages.map(({ Body }) => JSON.parse(Body)).map(({ target, others }) => [target, ...others]));
     }
-    expect(received.sort()).toEqual(targets.sort());
+    expect(received.map(({ length }) => length).sort()).toEqual([10, 10, 3]);
+    expect(received.flat().sort()).toEqual(targets.sort());
   });
 });
 

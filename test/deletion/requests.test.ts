@@ -79,13 +79,20 @@ describe('the coordinator', () => {
     await world.time.run(Promise.all(working));
   });
 
-  it('leaves a job to the call that wrote it first, when ten tasks end together', async () => {
+  it('reads the job and its tasks once, however many steps it takes', async () => {
     const { world, tasks } = await surveying();
     await together(world, tasks);
-    const calls = tap(world, () => 20);
+    const calls = tap(world);
+    await together(world, world.messages.splice(0).slice(0, 1));
+    expect(namesOf(calls).filter((name) => name === 'query')).toHaveLength(2);
+    expect(world.messages.map(({ queue }) => queue)).toEqual(Array(10).fill('primary'));
+  });
+
+  it('queues each task once, when ten tasks end together', async () => {
+    const { world, tasks } = await surveying();
+    await together(world, tasks);
+    tap(world, () => 20);
     await together(world, world.messages.splice(0));
-    // Ten first reads, and then the winner's: to settle, and after handing out the erasers' tasks. Each is two queries.
-    expect(namesOf(calls).filter((name) => name === 'query')).toHaveLength(12 * 2);
     expect(world.messages.map(({ queue }) => queue)).toEqual(Array(10).fill('primary'));
   });
 
