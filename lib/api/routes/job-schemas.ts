@@ -21,7 +21,9 @@ const summary = z.object({
   acceptedAt: time,
   dueBy: time.optional().describe('`receivedAt` plus `policy.deadline`.'),
   deadline: z.enum(DEADLINE_STATES).optional().describe('How the job stands against `dueBy`.'),
-  completedAt: time.optional().describe('The verification that is held against `dueBy`. A replay does not move it.'),
+  completedAt: time
+    .optional()
+    .describe('The verification that is held against `dueBy`. `verifiedAt` is the latest one.'),
   eraseAfter: time,
   verifiedAt: time.optional(),
   cleanPasses: z.int(),

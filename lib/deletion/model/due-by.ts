@@ -15,7 +15,7 @@ export function receivedAtOf(job: Job): number {
   return job.receivedAt ?? job.acceptedAt;
 }
 
-/** When the tenant was verified as gone. A replay, or the end of a retention, does not move it. */
+/** When the tenant was verified as gone. Only a certificate that is withdrawn before `dueBy` lets it move. */
 export function completedAtOf(job: Job): number | undefined {
   return job.completedAt ?? verificationOf(job)?.verifiedAt;
 }

@@ -1,8 +1,12 @@
+import { optionalIsoTime } from '../../core/clock.js';
 import { inParallel } from '../../core/in-parallel.js';
+import { loadJobCatalog } from '../job-catalog.js';
+import { exceptionsOf } from '../model/exceptions.js';
 import type { Job } from '../model/job.js';
+import { stateOf } from '../model/stage.js';
 import type { DeletionDeps } from '../ports.js';
 import { loadJob } from '../records.js';
-import { type ExceptionView, type JobSummary, loadView, summaryOf } from './view.js';
+import { type ExceptionView, type JobSummary, summaryOf } from './view.js';
 
 const READS_IN_FLIGHT = 16;
 
@@ -13,12 +17,13 @@ export interface ListedJob extends JobSummary {
   readonly openExceptions?: readonly OpenException[];
 }
 
-async function openExceptionsOf(deps: DeletionDeps, { id }: Job): Promise<OpenException[]> {
-  const records = await loadJob(deps.table, id);
-  const exceptions = records ? (await loadView(deps, records)).exceptions : [];
-  return exceptions
+async function openExceptionsOf(deps: DeletionDeps, listedJob: Job): Promise<OpenException[]> {
+  const records = stateOf(listedJob) === 'CANCELLED' ? undefined : await loadJob(deps.table, listedJob.id);
+  if (!records) return [];
+  const catalog = await loadJobCatalog(deps.catalogs, records.job);
+  return exceptionsOf({ ...records, catalog, now: deps.clock.now() })
     .filter(({ state }) => state !== 'closed')
-    .map(({ name, kind, state, until }) => ({ name, kind, state, until }));
+    .map(({ name, kind, state, until }) => ({ name, kind, state, until: optionalIsoTime(until) }));
 }
 
 /** Exceptions follow from a job's evidence, so they cost further reads for each job. */

@@ -81,7 +81,7 @@ export interface JobSummary {
   readonly dueBy?: string;
   /** How the job stands against `dueBy`. */
   readonly deadline?: DeadlineState;
-  /** The verification that is held against `dueBy`. A replay moves `verifiedAt`, and leaves this. */
+  /** The verification that is held against `dueBy`. `verifiedAt` is the latest one. */
   readonly completedAt?: string;
   readonly eraseAfter: string;
   readonly verifiedAt?: string;
