@@ -34,6 +34,7 @@ const COMMANDS: Readonly<Record<string, () => Promise<Register>>> = {
   audit: async () => (await import('./commands/audit.js')).registerAudit,
   ledger: async () => (await import('./commands/ledger.js')).registerLedger,
   settle: async () => (await import('./commands/settle.js')).registerSettle,
+  balances: async () => (await import('./commands/balances.js')).registerBalances,
   statements: async () => (await import('./commands/statements.js')).registerStatements,
   payouts: async () => (await import('./commands/payouts.js')).registerPayouts,
   'write-off': async () => (await import('./commands/write-off.js')).registerWriteOff,

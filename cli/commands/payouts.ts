@@ -2,6 +2,9 @@ import { Argument, type Command, InvalidArgumentError, Option } from 'commander'
 import type { PayoutReply } from '../../lib/api/routes/payouts.js';
 import { PAYOUT_RESULTS, PAYOUT_STATES, type PayoutResult, type PayoutState } from '../../lib/settlement/records.js';
 import { apiOf, outputOf } from '../context.js';
+import { csvOption } from '../csv.js';
+import { showNextPayouts } from '../ledger/next-payouts.js';
+import { tenantLabel } from '../ledger/statements-table.js';
 import { type Line, type Span, sparseTable, styled } from '../output.js';
 
 type ListOptions = { readonly state?: PayoutState; readonly id?: string; readonly next?: string };
@@ -25,12 +28,11 @@ function warningOf({ stuck, afterClosure, afterRestore }: PayoutReply): Span {
 
 function payoutTable(payouts: readonly PayoutReply[]): Line[] {
   const rows = payouts.map((payout) => {
-    const { payoutId, state, tenantId, generation, account, currency, amount, createdAt } = payout;
-    const tenant = generation > 1 ? `${tenantId} (generation ${generation})` : tenantId;
+    const { payoutId, state, account, currency, amount, createdAt } = payout;
     return [
       payoutId,
       state,
-      tenant,
+      tenantLabel(payout),
       account,
       currency,
       amount,
@@ -83,6 +85,12 @@ export function registerPayouts(program: Command): void {
     .option('--id <payout>', 'show one payout', payoutId)
     .option('--next <position>', 'list the page that an earlier one pointed to')
     .action(list);
+  payouts
+    .command('preview')
+    .description('show the payouts that the open periods would give, if nothing more were booked')
+    .argument('[tenant]', "show only one tenant's")
+    .addOption(csvOption())
+    .action(showNextPayouts);
   payouts
     .command('result')
     .description('record what became of a payout; one that failed or was returned is owed again')

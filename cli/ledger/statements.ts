@@ -1,44 +1,65 @@
-import type { StatementReply } from '../../lib/api/routes/ledger.js';
+import type { StatementEntryReply, StatementReply } from '../../lib/api/routes/statements.js';
+import { inParallel } from '../../lib/core/in-parallel.js';
 import type { ApiClient } from '../api-client.js';
+import type { DateRange } from '../date-range.js';
+import { allPages } from './pages.js';
+
+export type TenantStatement = StatementReply & { readonly tenantId: string; readonly generation?: number };
+
+/** Figures that can be summed. `net` and `payout` count a failed payout's money again at each attempt. */
+export type Summable = Readonly<Record<'earned' | 'writtenOff' | 'paid' | 'unpaid', string>>;
+
+export type EntryRow = StatementEntryReply &
+  Pick<TenantStatement, 'tenantId' | 'account' | 'currency' | 'period' | 'payoutId'>;
+
+const STATEMENT_CONCURRENCY = 4;
+const NO_LONGER_UNPAID: readonly unknown[] = [undefined, 'paid', 'failed', 'returned', 'declined'];
 
 /** Every page. Without `generation`, they are those of the tenant's current one. */
 export async function statementsOf(
   api: ApiClient,
   tenantId: string,
   signal?: AbortSignal,
-  generation?: number,
+  filter: DateRange & { readonly generation?: number } = {},
 ): Promise<StatementReply[]> {
-  const statements: StatementReply[] = [];
-  let next: string | undefined;
-  do {
-    const page = await api.post('/v1/statements/search', { tenantId, generation, next }, signal);
-    statements.push(...page.statements);
-    next = page.next;
-  } while (next);
-  return statements;
+  const pages = await allPages((next) => api.post('/v1/statements/search', { tenantId, ...filter, next }, signal));
+  return pages.flatMap(({ statements }) => statements);
 }
 
-export type StatementRow = StatementReply & { readonly earned: string; readonly paid: string };
-
-/** A reversal is in its account's next statement that ends after it. A final one also takes in its last instant. */
-function countsReversal({ period, deletionJobId }: StatementReply, { reversedAt = '' }: StatementReply): boolean {
-  const msBeforeEnd = Date.parse(period.split('/')[1] ?? '') - Date.parse(reversedAt);
-  return deletionJobId ? msBeforeEnd >= 0 : msBeforeEnd > 0;
+/** By tenant, and each tenant's oldest first. */
+export async function everyStatement(api: ApiClient, dates: DateRange): Promise<TenantStatement[]> {
+  const pages = await allPages((next) => api.post('/v1/statements/export', { ...dates, next }));
+  return pages.flatMap(({ statements }) => statements).sort((a, b) => compareText(a.tenantId, b.tenantId));
 }
 
-/**
- * Adds figures that can be summed. `net` and `payout` count a failed payout's money again at each attempt. The
- * statements must be all of a tenant's, oldest first.
- */
-export function withEarnings(statements: readonly StatementReply[]): StatementRow[] {
-  const reversedByAccount = new Map<string, StatementReply[]>();
-  return statements.map((statement) => {
-    const { account, currency, net, payout, payoutState, reversedAt } = statement;
-    const reversed = reversedByAccount.get(currency + account) ?? [];
-    const counted = reversed.filter((each) => countsReversal(statement, each));
-    const waiting = reversed.filter((each) => !counted.includes(each));
-    reversedByAccount.set(currency + account, reversedAt ? [...waiting, statement] : waiting);
-    const earned = counted.reduce((left, each) => left - BigInt(each.payout), BigInt(net));
-    return { ...statement, earned: String(earned), paid: payoutState === 'paid' ? payout : '0' };
-  });
+export function compareText(a: string, b: string): number {
+  return a === b ? 0 : a < b ? -1 : 1;
+}
+
+export function withSummable<Row extends StatementReply>(statement: Row): Row & Summable {
+  const { net, reversed = '0', writtenOff = '0', payout, payoutState } = statement;
+  return {
+    ...statement,
+    earned: String(BigInt(net) - BigInt(reversed)),
+    writtenOff,
+    paid: payoutState === 'paid' ? payout : '0',
+    unpaid: NO_LONGER_UNPAID.includes(payoutState) ? '0' : payout,
+  };
+}
+
+/** Statement by statement, and each one's in the order in which they took effect. */
+export async function entriesOf(api: ApiClient, statements: readonly TenantStatement[]): Promise<EntryRow[]> {
+  const rows = await inParallel(
+    statements,
+    STATEMENT_CONCURRENCY,
+    async ({ tenantId, account, currency, period, payoutId }) => {
+      const name = { tenantId, account, currency, period };
+      const pages = await allPages((next) => api.post('/v1/statements/entries', { ...name, next }));
+      return pages
+        .flatMap(({ entries }) => entries)
+        .sort((a, b) => compareText(a.effectiveAt, b.effectiveAt) || compareText(a.entryId ?? '', b.entryId ?? ''))
+        .map((entry) => ({ ...name, payoutId, ...entry }));
+    },
+  );
+  return rows.flat();
 }

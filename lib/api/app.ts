@@ -7,9 +7,9 @@ import type { PlanDeps } from '../deletion/queries/plan.js';
 import { createRouter, type Problem, type Router, STATUS_OF_REFUSAL } from './http.js';
 import type { EvidenceDeps } from './routes/evidence.js';
 import { API_ROUTES } from './routes/index.js';
-import type { ReconciliationRouteDeps } from './routes/reconciliations.js';
+import type { ReportRouteDeps } from './routes/ledger-policy.js';
 
-export type ApiDeps = ReconciliationRouteDeps & PlanDeps & EvidenceDeps;
+export type ApiDeps = ReportRouteDeps & PlanDeps & EvidenceDeps;
 
 export const MAX_BODY_BYTES: number = 256 * 1024;
 

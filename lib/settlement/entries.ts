@@ -42,6 +42,13 @@ export async function keyedHash(names: TenantNames): Promise<(...parts: Json[]) 
   return (...parts) => createHmac('sha256', key).update(JSON.stringify(parts)).digest('hex');
 }
 
+export function accountKeyOf(
+  hash: (...parts: Json[]) => string,
+  { tenantId, account, currency }: Pick<Entry, 'tenantId' | 'account' | 'currency'>,
+): string {
+  return hash('account', tenantId, account, currency).slice(0, 32);
+}
+
 export async function hashEntries(names: TenantNames, entries: readonly Entry[]): Promise<HashedEntry[]> {
   const refs = new Map<string, Promise<TenantRef>>();
   const refOf = (tenantId: string): Promise<TenantRef> => {
@@ -58,7 +65,7 @@ export async function hashEntries(names: TenantNames, entries: readonly Entry[])
       ref: await refOf(tenantId),
       entryHash: hash('entry', entryId),
       fingerprint: hash('content', entryId, tenantId, account, currency, String(amount), effectiveAt),
-      accountKey: hash('account', tenantId, account, currency).slice(0, 32),
+      accountKey: accountKeyOf(hash, entry),
     };
   };
   return inParallel([...entries.entries()], KMS_CONCURRENCY, name);

@@ -3,7 +3,7 @@ import type { Queues } from '../core/ports.js';
 import { expiresAt, readRecord } from '../table/records.js';
 import { type Key, TTL_ATTRIBUTE, type Write } from '../table/table.js';
 import { type BlockReason, type Head, headKey } from './head.js';
-import { unpaidPayouts } from './payouts/unpaid.js';
+import { hasPayoutAwaitingApproval } from './payouts/unpaid.js';
 import {
   BALANCES,
   END_OF_TIME,
@@ -58,11 +58,6 @@ function blockReasonOf({ setAside, unresolvedPayouts }: Head, balances: Currency
   return unresolvedPayouts > 0 ? 'payout' : undefined;
 }
 
-async function awaitsApproval({ deps, head }: LedgerSession): Promise<boolean> {
-  if (!deps.policy.approveAbove) return false;
-  return (await unpaidPayouts(deps.table, head)).some(({ state }) => state === 'awaiting-approval');
-}
-
 /** Gives a closing ledger a final statement, if anything is unstated, and then a verdict. */
 export async function finalizeLedger(session: LedgerSession, jobId: string): Promise<void> {
   const { head, ref, deps } = session;
@@ -86,7 +81,9 @@ export async function finalizeLedger(session: LedgerSession, jobId: string): Pro
   }
   // The provider is asked first, so that a payout which takes a second does not stop the job and page its owner.
   if (blocked === 'payout' && session.finalPayouts.length > 0) return;
-  const verdict = blocked === 'payout' && (await awaitsApproval(session)) ? 'approval' : blocked;
+  const awaitsApproval =
+    blocked === 'payout' && (await hasPayoutAwaitingApproval(deps.table, deps.policy, session.head));
+  const verdict = awaitsApproval ? 'approval' : blocked;
   const keptUntil = Math.max(now + deps.policy.retentionMs, head.keptUntil ?? 0);
   await session.commit({
     ...session.head,

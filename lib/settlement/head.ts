@@ -3,7 +3,7 @@ import { readRecord, replace } from '../table/records.js';
 import type { Item, Key, Write } from '../table/table.js';
 import { FIRST_GENERATION } from '../tenants/records.js';
 import type { Period } from './periods.js';
-import { dueAt, ledgerKey } from './records.js';
+import { dueAt, ledgerKey, ledgerPartition, listedLedger, refOfLedger } from './records.js';
 
 export type BlockReason = 'debt' | 'approval' | 'payout' | 'set-aside';
 
@@ -71,6 +71,10 @@ export function headKey(ref: TenantRef): Key {
   return ledgerKey(ref, 'HEAD');
 }
 
+export function isHeadKey(key: Key): boolean {
+  return key.pk.startsWith(ledgerPartition('')) && key.sk === headKey(refOfLedger(key)).sk;
+}
+
 /** A tenant with no head has an open, empty ledger. */
 export function readHead(ref: TenantRef, item: Item | undefined): Head {
   const stored = readRecord<StoredHead>(item, 1);
@@ -104,7 +108,12 @@ export function saveHead(next: Head): { readonly write: Write; readonly record: 
     Object.keys(next.setAside).length > 0;
   const due = hasWork ? dueAt('LEDGER', next.ref, 0) : { duePk: undefined, dueSk: undefined };
   const { notifyPending, ...head } = next;
-  const { write, record } = replace<StoredHead>({ ...head, ...due, untold: notifyPending });
+  const { write, record } = replace<StoredHead>({
+    ...head,
+    ...due,
+    ...(head.wrappedKey && listedLedger(head.ref)),
+    untold: notifyPending,
+  });
   return { write, record: readHead(next.ref, record) };
 }
 

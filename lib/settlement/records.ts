@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
+import { SECOND } from '../core/duration.js';
 import type { TenantRef } from '../core/ports.js';
-import type { Key, Query } from '../table/table.js';
+import { type Item, type Key, type Query, TTL_ATTRIBUTE } from '../table/table.js';
 import type { Period } from './periods.js';
 import { bucketOf } from './shards.js';
 
@@ -35,13 +36,15 @@ export type Receipt = Key & { readonly format: 1; readonly fingerprint: string; 
 /** Says which ledger first had an id that folds to this name. It holds only keyed hashes, and is kept for good. */
 export type LedgerName = Key & { readonly format: 1; readonly ref: TenantRef };
 
+export const LINE_KINDS = ['entry', 'restored', 'reversal', 'write-off'] as const;
+
 /** An amount booked into a period. It never changes. */
 export type Line = Key &
   Account &
   Dated & {
     readonly format: 1;
     /** `restored` is the sum of an account's lines that were skipped while it was set aside. */
-    readonly kind: 'entry' | 'restored' | 'reversal' | 'write-off';
+    readonly kind: (typeof LINE_KINDS)[number];
     readonly amount: string;
     readonly effectiveAt: number;
     readonly sealedEntryId?: string;
@@ -179,6 +182,20 @@ export function refOfLedger({ pk }: Key): TenantRef {
   return pk.slice(LEDGER.length);
 }
 
+/** A ledger's place in the list index. */
+export function listedLedger(ref: TenantRef): { readonly listPk: string; readonly listSk: string } {
+  return { listPk: 'LEDGERS', listSk: ref };
+}
+
+export function ledgersFrom(from: string): Query {
+  return { index: 'list', partition: listedLedger(from).listPk, sort: { from, to: '~' } };
+}
+
+/** Past its retention. DynamoDB removes a record some days late, and until then no report may show it. */
+export function isExpired(item: Item, now: number): boolean {
+  return Number(item[TTL_ATTRIBUTE]) * SECOND <= now;
+}
+
 export function receiptKey(entryHash: string): Key {
   return { pk: `ENTRY#${entryHash}`, sk: 'RECEIPT' };
 }
@@ -194,6 +211,11 @@ export function lineKey(ref: TenantRef, round: number, end: number, accountKey: 
 /** From the key, so that even a line that cannot be read says whose it is. */
 export function accountKeyOfLine({ sk }: Key): string {
   return sk.split('#')[3] ?? '';
+}
+
+/** What the sort keys of all the lines of its period start with. */
+export function periodPrefixOf({ sk }: Key): string {
+  return `${sk.split('#', 3).join('#')}#`;
 }
 
 export function periodEndOfLine({ sk }: Key): number {

@@ -65,7 +65,7 @@ export function loadSum(sum: StoredSum): Sum {
 export class CurrencyTotals {
   private readonly totals = new Map<string, { debt: bigint; credit: bigint }>();
 
-  add({ account: { currency }, amount }: Total): void {
+  add({ account: { currency }, amount }: Pick<Total, 'account' | 'amount'>): void {
     const total = this.totals.get(currency) ?? { debt: 0n, credit: 0n };
     if (amount < 0n) total.debt -= amount;
     else total.credit += amount;

@@ -1,7 +1,15 @@
 import { readRecord } from '../table/records.js';
 import type { Item, Key, Write } from '../table/table.js';
 import type { Head } from './head.js';
-import { accountKeyOfLine, BALANCES, balanceKey, ledgerKey, ledgerPartition, type Range } from './records.js';
+import {
+  accountKeyOfLine,
+  BALANCES,
+  balanceKey,
+  ledgerKey,
+  ledgerPartition,
+  periodPrefixOf,
+  type Range,
+} from './records.js';
 import { HandoffRequested, type LedgerSession } from './session.js';
 import { add, loadSum, readAmount, type StoredSum, type Sum, storeSum } from './totals.js';
 
@@ -78,10 +86,10 @@ function addToWindow(progress: Progress, accountKey: string, amount: Sum): void 
 }
 
 /** For a line outside the window, the sort key up to which every further line is outside it too. */
-function skipTo({ sk }: Key, accountKey: string, { after, through }: Bounds): string | undefined {
+function skipTo(line: Key, accountKey: string, { after, through }: Bounds): string | undefined {
   if (accountKey > after && (through === undefined || accountKey <= through)) return undefined;
-  const period = sk.split('#', 3).join('#');
-  return accountKey <= after ? `${period}#${after}#~` : `${period}#~`;
+  const period = periodPrefixOf(line);
+  return accountKey <= after ? `${period}${after}#~` : `${period}~`;
 }
 
 /** Returns false if it has moved the cursor ahead, and must be called again. */

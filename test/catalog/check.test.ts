@@ -52,6 +52,9 @@ it.each([
   [{ minimumPayout: { USF: 1 } }, 'USF: is not an ISO 4217 currency code'],
   [{ retention: undefined }, 'settlement.retention: is required'],
   [{ shards: 0 }, 'must be at least 1'],
+  [{ period: '5mo' }, 'of mo that divides a year'],
+  [{ approveAbove: { usd: 1 } }, 'settlement.approveAbove.usd: is not an ISO 4217 currency code; did you mean USD?'],
+  [{ approveAbove: { USD: 10.5 } }, 'must be a whole number of minor units'],
   [{ shards: 17 }, 'must be at most 16'],
 ])('refuses the settlement %j', (settlement, message) => {
   expect(refusals(withSettlement(settlement))).toEqual(only(message));

@@ -11,6 +11,16 @@ test.each([
   ['a morning that ends at noon', '12h', 'Europe/Berlin', '2030-03-31T05:00Z', '2030-03-30T23:00/2030-03-31T10:00'],
   ['a repeated hour', '1h', 'America/New_York', '2030-11-03T06:30Z', '2030-11-03T06:00/2030-11-03T07:00'],
   ['an hour off the UTC hour', '1h', 'Asia/Kathmandu', '2030-01-01T00:00Z', '2029-12-31T23:15/2030-01-01T00:15'],
+  ['a month in which clocks change', '1mo', 'Europe/Berlin', '2030-03-31T21:59Z', '2030-02-28T23:00/2030-03-31T22:00'],
+  [
+    'a month that has begun only locally',
+    '1mo',
+    'Asia/Tokyo',
+    '2028-01-31T15:00Z',
+    '2028-01-31T15:00/2028-02-29T15:00',
+  ],
+  ['a calendar quarter', '3mo', 'UTC', '2030-12-31T23:59Z', '2030-10-01T00:00/2031-01-01T00:00'],
+  ['a calendar year', '12mo', 'UTC', '2030-07-31T12:00Z', '2030-01-01T00:00/2031-01-01T00:00'],
   ['a period from its first instant', '1d', 'UTC', '2030-01-02T00:00Z', '2030-01-02T00:00/2030-01-03T00:00'],
 ])('finds %s', (_, period, timeZone, instant, expected) => {
   expect(formatPeriod(periodOf(Date.parse(instant), { period, timeZone })).replaceAll(':00.000Z', '')).toBe(expected);
@@ -32,7 +42,7 @@ test('periods tile time around every kind of clock change', () => {
     ['America/St_Johns', '2010-11-07T02:31Z'],
     ['Pacific/Apia', '2011-12-30T10:00Z'],
   );
-  const periods = fc.constantFrom('1s', '45m', '1h', '90m', '2h', '12h', '24h', '1d', '7d');
+  const periods = fc.constantFrom('1s', '45m', '1h', '90m', '2h', '12h', '24h', '1d', '7d', '1mo', '3mo');
   const minutes = fc.oneof(fc.integer({ min: -90, max: 90 }), fc.integer({ min: -3000, max: 3000 }));
   const tiles = fc.property(change, periods, minutes, ([timeZone, at], period, offset) => {
     const instant = Date.parse(at) + offset * 60_000;

@@ -5,8 +5,8 @@ import { headKey, readHead } from '../../lib/settlement/head.js';
 import { ingest } from '../../lib/settlement/ingest.js';
 import { listPayouts } from '../../lib/settlement/payouts/list.js';
 import { recordReport } from '../../lib/settlement/payouts/results.js';
+import { searchStatements } from '../../lib/settlement/reports/statements.js';
 import { runSettlement } from '../../lib/settlement/run.js';
-import { searchStatements } from '../../lib/settlement/search.js';
 import { tenantKey } from '../../lib/tenants/records.js';
 import { createControlTable } from '../support/control-table.js';
 import { MemoryTable } from '../support/memory-table.js';
@@ -135,7 +135,7 @@ export class World {
 
   async freeze(jobId = 'job-1', tenantId = 'acme') {
     const key = tenantKey(await testNames.refOf(tenantId));
-    await this.commit([{ put: { ...key, format: 1, version: 1, generation: 1, activeJobId: jobId } }]);
+    await this.commit([{ update: key, set: { format: 1, version: 1, generation: 1, activeJobId: jobId } }]);
   }
 
   async ask(jobId = 'job-1', tenantId = 'acme', overrides = {}) {

@@ -1,3 +1,4 @@
+import { balanceRoutes } from './balances.js';
 import { deletionRoutes } from './deletions.js';
 import { evidenceRoutes } from './evidence.js';
 import { jobControlRoutes } from './job-controls.js';
@@ -8,6 +9,7 @@ import { payoutRoutes } from './payouts.js';
 import { planRoutes } from './plans.js';
 import { reconciliationRoutes } from './reconciliations.js';
 import { searchRoutes } from './search.js';
+import { statementRoutes } from './statements.js';
 import { tenantRoutes } from './tenants.js';
 import { writeOffRoutes } from './write-off.js';
 
@@ -21,6 +23,8 @@ export const API_ROUTES = [
   ...searchRoutes,
   ...pauseRoutes,
   ...ledgerRoutes,
+  ...statementRoutes,
+  ...balanceRoutes,
   ...payoutRoutes,
   ...writeOffRoutes,
   ...leaseRoutes,

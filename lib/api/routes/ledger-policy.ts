@@ -11,6 +11,10 @@ export interface LedgerDeps extends IngestDeps {
   currentCatalog(): Promise<Catalog>;
 }
 
+export interface ReportRouteDeps extends LedgerDeps {
+  readonly reconciliation: RemoteFunction;
+}
+
 export async function requireSettlement(
   deps: LedgerDeps,
 ): Promise<{ settlement: SettlementPolicy; tenantIds: TenantIdFormat }> {

@@ -4,12 +4,10 @@ import { inParallel } from '../../core/in-parallel.js';
 import { idProblem } from '../../core/tenant-id.js';
 import { KMS_CONCURRENCY, MAX_ENTRIES } from '../../settlement/entries.js';
 import { ingest } from '../../settlement/ingest.js';
-import { PAYOUT_STATES } from '../../settlement/records.js';
-import { CURSOR, searchStatements } from '../../settlement/search.js';
 import { wakeFor, wakeSettlement } from '../../settlement/shards.js';
 import { checkLedgers } from '../../settlement/similar.js';
 import { jsonBody, jsonReply } from '../http.js';
-import { defineRoute, READ_GRANTS } from '../route.js';
+import { defineRoute } from '../route.js';
 import { tenantIdField } from './fields.js';
 import { checkTenantIds, type LedgerDeps, requireSettlement } from './ledger-policy.js';
 
@@ -51,27 +49,6 @@ export const entrySchema = z
 
 const entriesReplySchema = z.strictObject({ booked: z.int(), duplicates: z.int() });
 
-const statementSchema = z
-  .strictObject({
-    account: z.string(),
-    currency: z.string(),
-    period: z.string().describe('An ISO 8601 interval, which holds its start but not its end.'),
-    carryIn: z.string(),
-    net: z.string(),
-    payout: z.string(),
-    carryOut: z.string(),
-    payoutId: z.string().optional(),
-    payoutState: z.enum(PAYOUT_STATES).optional(),
-    reversedAt: z
-      .string()
-      .optional()
-      .describe('When its payout was booked as owed again, into the `net` of a later one.'),
-    deletionJobId: z.string().optional().describe('Only on a final statement.'),
-  })
-  .openapi('Statement');
-
-const statementsReplySchema = z.strictObject({ statements: z.array(statementSchema), next: z.string().optional() });
-
 const previewReplySchema = z.strictObject({
   opens: z.array(z.string()).describe("The ids that have no ledger. One that breaks the catalog's rule is left out."),
   similar: z.array(z.string()).describe('Those of them that need `allowSimilarTenant`.'),
@@ -81,7 +58,6 @@ const settlementReplySchema = z.strictObject({ status: z.literal('woken') });
 
 export type EntryBody = z.infer<typeof entrySchema>;
 export type EntriesReply = z.infer<typeof entriesReplySchema>;
-export type StatementReply = z.infer<typeof statementSchema>;
 
 const COUNT = `must hold 1 to ${MAX_ENTRIES} entries`;
 
@@ -152,31 +128,6 @@ export const ledgerRoutes = [
       const idsThat = (flag: 'opens' | 'similar'): string[] =>
         statuses.filter((status) => status[flag]).map(({ tenantId }) => tenantId);
       return c.json({ opens: idsThat('opens'), similar: idsThat('similar') }, 200);
-    },
-  ),
-
-  defineRoute(
-    {
-      method: 'post',
-      path: '/v1/statements/search',
-      operationId: 'listStatements',
-      grants: [...READ_GRANTS, 'writeOff'],
-      summary: "List a tenant's statements, oldest first",
-      request: {
-        body: jsonBody(
-          z.strictObject({
-            tenantId: tenantIdField,
-            generation: z.int().min(1).optional().describe("By default, the tenant's current one."),
-            next: z.string().regex(CURSOR, 'must be the `next` of an earlier reply').optional(),
-          }),
-        ),
-      },
-      responses: { 200: jsonReply('One page. Only a missing `next` ends the list.', statementsReplySchema) },
-    },
-    async (c, deps: LedgerDeps) => {
-      const { tenantId, generation, next } = c.req.valid('json');
-      checkTenantIds((await requireSettlement(deps)).tenantIds, [['tenantId', tenantId]]);
-      return c.json(await searchStatements(deps, tenantId, next, generation), 200);
     },
   ),
 

@@ -1,6 +1,6 @@
 import { z } from '@hono/zod-openapi';
 import { Refusal } from '../../core/errors.js';
-import type { RemoteFunction, TenantRef } from '../../core/ports.js';
+import type { TenantRef } from '../../core/ports.js';
 import { errorFields } from '../../core/telemetry.js';
 import type { TenantIdFormat } from '../../core/tenant-id.js';
 import { headKey } from '../../settlement/head.js';
@@ -9,11 +9,7 @@ import { listReports, readReport, requestReconciliation } from '../../settlement
 import { jsonBody, jsonReply } from '../http.js';
 import { defineRoute, READ_GRANTS } from '../route.js';
 import { tenantIdField } from './fields.js';
-import { checkTenantIds, type LedgerDeps, requireSettlement } from './ledger-policy.js';
-
-export interface ReconciliationRouteDeps extends LedgerDeps {
-  readonly reconciliation: RemoteFunction;
-}
+import { checkTenantIds, type ReportRouteDeps, requireSettlement } from './ledger-policy.js';
 
 export type ReconciliationReply = Report;
 
@@ -35,7 +31,7 @@ const reportSchema: z.ZodType<ReconciliationReply> = z
 const id = z.string().regex(/^[\w-]{1,64}$/, 'must be the id of a reconciliation');
 
 /** A mistyped id must not be told that its ledger matches. */
-async function ledgerOf(deps: ReconciliationRouteDeps, tenantId: string, format: TenantIdFormat): Promise<TenantRef> {
+async function ledgerOf(deps: ReportRouteDeps, tenantId: string, format: TenantIdFormat): Promise<TenantRef> {
   checkTenantIds(format, [['tenantId', tenantId]]);
   const ref = await deps.names.refOf(tenantId);
   if (await deps.table.get(headKey(ref))) return ref;
@@ -56,7 +52,7 @@ export const reconciliationRoutes = [
         200: jsonReply('An unfinished run that covers the same.', reportSchema),
       },
     },
-    async (c, deps: ReconciliationRouteDeps) => {
+    async (c, deps: ReportRouteDeps) => {
       const { tenantIds } = await requireSettlement(deps);
       const { tenantId } = c.req.valid('json');
       const ref = tenantId === undefined ? undefined : await ledgerOf(deps, tenantId, tenantIds);
@@ -82,7 +78,7 @@ export const reconciliationRoutes = [
         200: jsonReply('A page.', z.object({ reconciliations: z.array(reportSchema), next: z.string().optional() })),
       },
     },
-    async (c, deps: ReconciliationRouteDeps) => {
+    async (c, deps: ReportRouteDeps) => {
       const { reconciliations, next } = await listReports(deps.table, c.req.valid('query').next);
       return c.json({ reconciliations: [...reconciliations], next }, 200);
     },
@@ -98,6 +94,6 @@ export const reconciliationRoutes = [
       request: { params: z.object({ id }) },
       responses: { 200: jsonReply('The run, as far as it has come.', reportSchema) },
     },
-    async (c, deps: ReconciliationRouteDeps) => c.json(await readReport(deps.table, c.req.valid('param').id), 200),
+    async (c, deps: ReportRouteDeps) => c.json(await readReport(deps.table, c.req.valid('param').id), 200),
   ),
 ];

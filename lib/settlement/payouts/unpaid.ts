@@ -1,3 +1,4 @@
+import type { SettlementPolicy } from '../../core/settlement-policy.js';
 import { readRecord } from '../../table/records.js';
 import type { Position, Table } from '../../table/table.js';
 import type { Head } from '../head.js';
@@ -24,4 +25,9 @@ export async function unpaidPayouts(table: Table, { ref, unresolvedPayouts }: He
     if (!after) break;
   }
   return unpaid;
+}
+
+export async function hasPayoutAwaitingApproval(table: Table, policy: SettlementPolicy, head: Head): Promise<boolean> {
+  if (!policy.approveAbove) return false;
+  return (await unpaidPayouts(table, head)).some(({ state }) => state === 'awaiting-approval');
 }

@@ -1,6 +1,6 @@
 import type { TenantRef } from '../../core/ports.js';
 import type { Key, Table } from '../../table/table.js';
-import { headKey } from '../head.js';
+import { headKey, isHeadKey } from '../head.js';
 import { ledgerPartition, payoutKey, refOfLedger } from '../records.js';
 import { orphanedPayouts } from './payouts.js';
 import type { Difference } from './report.js';
@@ -13,7 +13,7 @@ export interface ClassifiedKeys {
 
 export async function classifyKeys(table: Table, keys: readonly Key[], now: number): Promise<ClassifiedKeys> {
   const inLedgers = keys.filter(({ pk }) => pk.startsWith(ledgerPartition('')));
-  const ledgers = inLedgers.filter((key) => key.sk === headKey(refOfLedger(key)).sk).map(refOfLedger);
+  const ledgers = inLedgers.filter(isHeadKey).map(refOfLedger);
   const others = [...new Set(inLedgers.map(refOfLedger))].filter((ref) => !ledgers.includes(ref));
   const heads = await table.getMany(others.map(headKey));
   const headless = others

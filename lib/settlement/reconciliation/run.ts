@@ -10,6 +10,7 @@ import type { KeyScan } from './key-scan.js';
 import { checkLedger } from './ledger-check.js';
 import type { Checkpoint } from './ledger-scan.js';
 import { RECONCILIATION_AGE, RECONCILIATION_DIFFERENCES } from './metrics.js';
+import { listOldLedgers } from './old-ledgers.js';
 import {
   LATEST_KEY,
   type LatestRun,
@@ -136,6 +137,7 @@ export async function runReconciliation(
   policy: Policy,
   budget?: TimeBudget,
 ): Promise<ReconciliationStatus> {
+  await listOldLedgers(deps);
   await scheduleDailyRun(deps);
   if (!(await nextTask(deps.table))) return 'idle';
   const outcome = await runUnderLease(deps, { name: RECONCILIATION_LEASE, budget }, (leader) =>
