@@ -1,6 +1,8 @@
 /** In the order in which they run. Each is the default export of the file of its name. */
 export const BENCHMARKS = [
   's3',
+  's3-slow',
+  's3-scaling',
   'dynamodb',
   'postgres',
   'mysql',

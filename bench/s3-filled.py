@@ -1,35 +1,32 @@
-"""Starts the emulator with a versioned bucket that holds one version for each line of a file of keys.
+"""Starts the emulator with indexed listings, and a quick way to fill a versioned bucket.
 
-Over HTTP it takes about 1,000 puts a second, which would be most of the benchmark's time.
+A put of the key `FILL` makes one version for each line of its body. Over HTTP the emulator takes about 1,000 puts a
+second, which would be most of a benchmark's time.
 """
 
-import asyncio
 import os
-import sys
+import runpy
 
 # The emulator takes four times as long to check a key against a session's policy as to delete it. That would fall on
 # Closeout alone, since the peers have the account's own credentials.
 os.environ["AUTH"] = "false"
 
-from ministack.app import main
-from ministack.services.s3 import handle_request
+from ministack.services import s3
 
-VERSIONED = b"<VersioningConfiguration><Status>Enabled</Status></VersioningConfiguration>"
-
-
-async def put(path, body, query):
-    status, _, reply = await handle_request("PUT", path, {"host": "127.0.0.1"}, body, query)
-    assert status == 200, reply
+CONTENTS = b"contents"
+put_object = s3._put_object
 
 
-async def fill(bucket, keys_file):
-    await put(f"/{bucket}", b"", {})
-    await put(f"/{bucket}", VERSIONED, {"versioning": [""]})
-    with open(keys_file) as keys:
-        for key in keys:
-            await put(f"/{bucket}/{key.strip()}", b"contents", {})
+def put_or_fill(bucket, key, body, headers):
+    if key != "FILL":
+        return put_object(bucket, key, body, headers)
+    objects = s3._ensure_bucket(bucket)["objects"]
+    record = s3._build_object_record(CONTENTS, {}, etag=f'"{s3.md5_hash(CONTENTS)}"')
+    for line in body.decode().splitlines():
+        prior, objects[line] = objects.get(line), dict(record)
+        s3._record_object_version(bucket, line, prior, objects[line], CONTENTS)
+    return 200, {"Content-Length": "0"}, b""
 
 
-asyncio.run(fill(*sys.argv[1:]))
-del sys.argv[1:]
-main()
+s3._put_object = put_or_fill
+runpy.run_path(os.path.join(os.path.dirname(__file__), "deployed", "indexed-listing.py"))

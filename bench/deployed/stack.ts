@@ -133,7 +133,11 @@ export class Stack {
 }
 
 /** The real stack in a new emulator, with no waits, no ticks, and its functions' calls sent through the proxy. */
-export function withStack<Result>({ policy = {}, ...catalog }, work: (stack: Stack) => Promise<Result>) {
+export function withStack<Result>(
+  { policy = {}, ...catalog },
+  work: (stack: Stack) => Promise<Result>,
+  entry?: string[],
+) {
   return withModelledAws(async (aws) => {
     const scratch = scratchFolder();
     const catalogFile = join(scratch.path, 'closeout.json');
@@ -144,5 +148,5 @@ export function withStack<Result>({ policy = {}, ...catalog }, work: (stack: Sta
     await removeTicks(aws.direct);
     await routeFunctions(aws.direct, aws.endpoint);
     return work(new Stack(aws, deployment));
-  });
+  }, entry);
 }

@@ -57,12 +57,14 @@ export async function startModelledAws(entry?: string[]) {
     if (!reply) return undefined;
     const keys = keysOf(call, reply);
     for (const tally of tallies) tally.add(call, keys);
-    await setTimeout(MODEL.requestMs + keys.listed * MODEL.listedMs + keys.deleted * MODEL.deletedMs);
+    await setTimeout(aws.slowdown * (MODEL.requestMs + keys.listed * MODEL.listedMs + keys.deleted * MODEL.deletedMs));
     return reply;
   });
   const aws = {
     direct: emulator.endpoint,
     endpoint: proxy.endpoint,
+    /** Multiplies every modelled latency. */
+    slowdown: 1,
     /** Replace it to watch, hold or throttle calls. */
     hook: ((_call, forward) => forward()) as Hook,
     async measure<Result>(work: () => Promise<Result>, tally = new Tally()) {

@@ -10,7 +10,8 @@ import {
 import { clientTimeouts } from '../../lib/core/aws-clients.js';
 import { inBatches } from '../../lib/core/batches.js';
 import { inParallel } from '../../lib/core/in-parallel.js';
-import { LAST_CHARACTER, PAGE, REQUESTS_IN_FLIGHT } from '../../lib/stores/s3/bucket.js';
+import { PAGE, REQUESTS_IN_FLIGHT } from '../../lib/stores/s3/bucket.js';
+import { LAST_CHARACTER } from '../../lib/stores/s3/key-order.js';
 import type { SmokeStack, SmokeTarget } from './stack.js';
 
 const folderOf = (tenant: string): string => `tenants/${tenant}/`;

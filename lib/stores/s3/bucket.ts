@@ -52,14 +52,6 @@ export const PAGE = 1000;
 /** For requests that each name one object. An SDK client has 50 sockets. */
 export const REQUESTS_IN_FLIGHT = 32;
 
-/** Sorts after every other character that a key can hold. */
-export const LAST_CHARACTER = '\u{10ffff}';
-
-/** S3 orders keys by their UTF-8 bytes, and JavaScript by UTF-16 code units. */
-export function isAfter(key: string, other: string): boolean {
-  return Buffer.from(key).compare(Buffer.from(other)) > 0;
-}
-
 export function isAt({ key, id }: Entry, marker: Partial<Entry> | undefined): boolean {
   return key === marker?.key && id === marker.id;
 }
@@ -67,7 +59,7 @@ export function isAt({ key, id }: Entry, marker: Partial<Entry> | undefined): bo
 /** The SDK leaves keys as S3 encoded them, with `+` for a space. */
 function decodeKey(text: string | undefined, encoding: string | undefined): string {
   if (text === undefined) throw new Fault('unexpected', 'S3 left a key out of a listing.');
-  return encoding === 'url' ? decodeURIComponent(text.replaceAll('+', ' ')) : text;
+  return encoding === 'url' && /[%+]/.test(text) ? decodeURIComponent(text.replaceAll('+', ' ')) : text;
 }
 
 /** For the errors by which S3 says that something is not there. */
@@ -140,18 +132,19 @@ export class Bucket {
     };
   }
 
-  /** The folders just below `prefix`. A listing of versions also shows those that hold only old versions or markers. */
+  /** The folders and keys just below `prefix`. A listing of versions also shows those that hold only old versions or markers. */
   async folders(
     prefix: string,
     after: string | undefined,
     abortSignal: AbortSignal,
-  ): Promise<{ readonly folders: string[]; readonly next?: string }> {
+  ): Promise<{ readonly folders: string[]; readonly keys: string[]; readonly next?: string }> {
     const input = { ...this.target, Prefix: prefix, Delimiter: '/', KeyMarker: after, EncodingType: 'url' } as const;
     const reply = await this.client
       .send(new ListObjectVersionsCommand(input), { abortSignal })
       .catch((error) => this.explainDenial(error));
     return {
       folders: (reply.CommonPrefixes ?? []).map(({ Prefix }) => decodeKey(Prefix, reply.EncodingType)),
+      keys: (reply.Versions ?? reply.DeleteMarkers ?? []).map(({ Key }) => decodeKey(Key, reply.EncodingType)),
       next: reply.IsTruncated ? decodeKey(reply.NextKeyMarker, reply.EncodingType) : undefined,
     };
   }

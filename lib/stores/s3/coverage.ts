@@ -4,7 +4,7 @@ import type { StoreContext } from '../store.js';
 import { Account } from './account.js';
 import { Bucket, type Entry, PAGE, type Version } from './bucket.js';
 import { copiesOf, copyAt, isSilo, type S3Config } from './copies.js';
-import { advance, MAX_RANGES, type Walk, WHOLE_PREFIX } from './ranges.js';
+import { advance, clip, MAX_RANGES, type Walk, WHOLE_PREFIX } from './ranges.js';
 
 /** Uploads go first, because one that completes becomes a version. */
 type Position = { readonly stage: 'uploads'; readonly after?: Entry } | ({ readonly stage: 'versions' } & Walk);
@@ -40,11 +40,11 @@ export function objectSource(context: StoreContext<S3Config>): ItemSource {
     const ranges = from.ranges.slice(0, Math.max(1, Math.floor(limit / PAGE)));
     const listings = await inParallel(ranges, MAX_RANGES, async (range) => ({
       range,
-      listing: await bucket.versions(range.within, range.after, limit, signal),
+      listing: clip(range, await bucket.versions(range.within, range.after, limit, signal)),
     }));
     const walk = listings.reduce((sofar, { range, listing }) => advance('', sofar, range, listing).walk, from);
     // A marker with no version id skips the rest of that key's versions.
-    const rest = walk.ranges.map(({ within, after }) => ({ within, after: after && { key: after.key } }));
+    const rest = walk.ranges.map(({ within, after, until }) => ({ within, until, after: after && { key: after.key } }));
     const versions = listings.flatMap(({ listing }) => listing.items);
     return {
       items: itemsOf(versions),

@@ -7,7 +7,7 @@ import type { Runtime } from '../../core/runtime.js';
 import { ifWithheld } from '../shared/permit.js';
 import { type Bucket, type Entry, PAGE, REQUESTS_IN_FLIGHT, type Refused } from './bucket.js';
 
-const MAX_BATCHES_IN_FLIGHT = 10;
+const MAX_BATCHES_IN_FLIGHT = 25;
 /** Counts attempts that delete less than a batch. It is generous, because giving up on a page loses its count. */
 const MAX_STALLS = 6;
 const BACKOFF = { baseMs: 200, capMs: 2000 };
@@ -35,6 +35,11 @@ export class Deleter {
     this.runtime = runtime;
   }
 
+  /** As many versions as it would now delete at once. */
+  get capacity(): number {
+    return this.batchesInFlight * PAGE;
+  }
+
   /** Returns the versions that failed for a reason other than throttling. */
   async delete(versions: readonly Entry[], signal: AbortSignal): Promise<Refused[]> {
     const batched = versions.filter(fitsInBatch);
@@ -50,7 +55,8 @@ export class Deleter {
   private async inBatches(versions: readonly Entry[], signal: AbortSignal): Promise<Refused[]> {
     const refused: Refused[] = [];
     for (let pending = versions, attempt = 1, stalls = 0; ; attempt++) {
-      const replies = await inParallel(inBatches(pending, PAGE), this.batchesInFlight, (batch) =>
+      const batches = inBatches(pending, PAGE);
+      const replies = await inParallel(batches, this.batchesInFlight, (batch) =>
         this.bucket.deleteBatch(batch, signal).catch((error: unknown) => {
           if (toFault(error).errorClass !== 'throttled') return withheld(batch)(error);
           return batch.map(({ key, id }) => ({ key, id, code: 'SlowDown' }));
@@ -67,7 +73,7 @@ export class Deleter {
       pending = pending.filter((version) => slowed.has(nameOf(version)));
       if (stalls === MAX_STALLS || pending.length < slowed.size)
         throw new Fault('throttled', 'S3 kept slowing deletes.');
-      this.batchesInFlight = Math.ceil(this.batchesInFlight / 2);
+      this.batchesInFlight = Math.ceil(Math.min(this.batchesInFlight, batches.length) / 2);
       await this.runtime.clock.sleep(backoffMs(BACKOFF, attempt, this.runtime.random), signal);
     }
   }

@@ -15,36 +15,22 @@ import {
 } from './bucket.js';
 import { feedsReplicas, type S3Config } from './copies.js';
 import { Deleter, fitsInBatch, WITHHELD } from './deleter.js';
+import { dividePaths, divideWalk } from './division.js';
 import { PathLister } from './path-lister.js';
-import { type Paths, pathFinder } from './paths.js';
-import { advance, MAX_RANGES, type Walk, WHOLE_PREFIX } from './ranges.js';
+import { type Paths, pathFinder, upTo } from './paths.js';
+import { afterWalk, type InValues, type InVersions, type Position, VERSIONS } from './position.js';
+import { advance, clip, MAX_RANGES, type Walk } from './ranges.js';
 import { Selection } from './selection.js';
-
-/**
- * Under Object Lock, delete markers and overwriting versions wait for the `markers` stage, when it is known which older
- * versions stayed. Deleting what lies over a locked version would let the product read that version again.
- */
-type InVersions = {
-  readonly stage: 'versions' | 'markers';
-  readonly walk: Walk;
-  readonly markersWait?: boolean;
-  /** The name of the one path, of many, that is being walked. */
-  readonly value?: string;
-};
-
-/** Among a link's values or a wildcard's folders, many to a page. */
-type InValues = { readonly stage: 'values'; readonly after?: string };
-
-/** Uploads go first, because one that completes becomes a version. */
-type Position = { readonly stage: 'uploads'; readonly after?: Entry } | InVersions | InValues;
 
 /** `passed` may be deleted. It differs from `listed` by the versions at which the ranges stand. */
 type Scan = { walk: Walk; readonly listed: Version[]; readonly passed: Version[] };
 
-const VERSIONS: InVersions = { stage: 'versions', walk: WHOLE_PREFIX };
-const MAX_PAGE = 10 * PAGE;
+/** Bounds the time of a page whose ranges cannot be split. */
+const ROUNDS_IN_PAGE = 10;
 /** Asking costs a request for each version, so older ones are taken to have arrived. Re-checks cover the rest. */
 const REPLICATION_WINDOW_MS = DAY;
+
+export const NOTHING: ErasePage = { size: 0, erase: async () => ({ deleted: 0, alreadyAbsent: 0 }) };
 
 export function objectEraser(context: StoreContext<S3Config>, bucket: Bucket): Eraser {
   const { config, place, clock, random } = context;
@@ -55,6 +41,8 @@ export function objectEraser(context: StoreContext<S3Config>, bucket: Bucket): E
   const lister = new PathLister(bucket, selection);
   /** The last page ended early, so listings made side by side would probably be thrown away. */
   let wasCostly = false;
+  /** The page that was listed last had more after it, of which other workers could take some. */
+  let hasMore = false;
 
   async function abortUploads(uploads: readonly Entry[], signal: AbortSignal): Promise<Erased> {
     const aborted = await inParallel(uploads, REQUESTS_IN_FLIGHT, (upload) =>
@@ -124,7 +112,7 @@ export function objectEraser(context: StoreContext<S3Config>, bucket: Bucket): E
     });
   }
 
-  /** Whether a listing's worth may each take requests of their own. Ten times that could outlast an invocation. */
+  /** Whether a listing's worth may each take requests of their own. Many times that could outlast an invocation. */
   async function isCostly(versions: readonly Version[], signal: AbortSignal): Promise<boolean> {
     const singles = versions.filter((version) => !fitsInBatch(version));
     if (singles.length + mayAwaitReplication(versions).length >= PAGE) return true;
@@ -135,14 +123,20 @@ export function objectEraser(context: StoreContext<S3Config>, bucket: Bucket): E
   /** Lists the ranges side by side, again and again, until the page is full. */
   async function scanRanges(prefix: string, from: Walk, limit: number, signal: AbortSignal): Promise<Scan> {
     const scan: Scan = { walk: from, listed: [], passed: [] };
-    const size = Math.min(limit, MAX_PAGE);
-    for (let round = 0; round < MAX_PAGE / PAGE && scan.walk.ranges.length > 0; round++) {
+    const size = Math.min(limit, deleter.capacity);
+    for (let round = 0; round < ROUNDS_IN_PAGE && scan.walk.ranges.length > 0; round++) {
       const room = size - scan.listed.length;
       if (room < Math.min(size, PAGE)) break;
-      const ranges = scan.walk.ranges.slice(0, wasCostly ? 1 : Math.max(1, Math.floor(room / PAGE)));
+      const ranges = scan.walk.ranges.slice(
+        0,
+        wasCostly ? 1 : Math.max(1, Math.min(MAX_RANGES, Math.floor(room / PAGE))),
+      );
       const listings = await inParallel(ranges, MAX_RANGES, async (range) => ({
         range,
-        listing: selection.narrow(prefix, await bucket.versions(prefix + range.within, range.after, room, signal)),
+        listing: selection.narrow(
+          prefix,
+          clip(range, await bucket.versions(prefix + range.within, range.after, room, signal)),
+        ),
       }));
       for (const { range, listing } of listings) {
         const { walk, passed } = advance(prefix, scan.walk, range, listing);
@@ -160,7 +154,6 @@ export function objectEraser(context: StoreContext<S3Config>, bucket: Bucket): E
   }
 
   async function versionsPage(path: string, from: InVersions, limit: number, signal: AbortSignal): Promise<ErasePage> {
-    const { value } = from;
     const scan = await scanRanges(path, from.walk, limit, signal);
     const { walk } = scan;
     const listed = await selection.matching(scan.listed, claims.ownValues(), signal);
@@ -177,12 +170,11 @@ export function objectEraser(context: StoreContext<S3Config>, bucket: Bucket): E
     };
     const versions = passed.filter(isDue);
     const markersWait = !isLast && (from.markersWait || versions.length < passed.length);
-    const laterValues = value === undefined ? undefined : ({ stage: 'values', after: value } satisfies Position);
-    const following = markersWait ? ({ stage: 'markers', walk: WHOLE_PREFIX, value } satisfies Position) : laterValues;
+    const reached = { ...from, walk, markersWait };
     const more = walk.ranges.length > 0;
     return {
       size: versions.length,
-      next: more ? ({ stage: from.stage, walk, markersWait, value } satisfies Position) : following,
+      next: more ? reached : afterWalk(reached),
       nextIsIndependent: more && !isLast,
       erase: (signal) =>
         isLast ? deleteVersions([], versions, signal, layered) : deleteVersions(versions, [], signal),
@@ -191,16 +183,16 @@ export function objectEraser(context: StoreContext<S3Config>, bucket: Bucket): E
 
   async function valuesPage(
     paths: Paths,
-    after: string | undefined,
+    { after, until, isPart }: Omit<InValues, 'stage'>,
     limit: number,
     signal: AbortSignal,
   ): Promise<ErasePage> {
     const locking = await bucket.usesObjectLock(signal);
     // As in `isCostly`, a page holds at most one listing's worth of versions that may take requests of their own.
-    const size = Math.min(limit, MAX_PAGE);
+    const size = Math.min(limit, deleter.capacity);
     const costOf = (version: Version): number =>
       locking || !fitsInBatch(version) || mayAwaitReplication([version]).length > 0 ? Math.max(1, size / PAGE) : 1;
-    const { versions: located, next } = await lister.page(paths, after, size, signal, costOf);
+    const { versions: located, next } = await lister.page(upTo(paths, until), after, size, signal, costOf);
     const versions = await selection.own(located, signal);
     await requireReplicated(versions, signal);
     const waits = (version: Version): boolean => locking && mayHideData(version);
@@ -208,7 +200,11 @@ export function objectEraser(context: StoreContext<S3Config>, bucket: Bucket): E
       size: versions.length,
       next:
         next &&
-        (('alone' in next ? { ...VERSIONS, value: next.alone } : { stage: 'values', ...next }) satisfies Position),
+        ({
+          ...('alone' in next ? { ...VERSIONS, value: next.alone } : { stage: 'values', ...next }),
+          until,
+          isPart,
+        } satisfies Position),
       nextIsIndependent: next !== undefined,
       erase: (signal) =>
         deleteVersions(
@@ -222,24 +218,38 @@ export function objectEraser(context: StoreContext<S3Config>, bucket: Bucket): E
   async function objectsPage(from: InVersions | InValues, limit: number, signal: AbortSignal): Promise<ErasePage> {
     const paths = findPaths(claims.ownValues());
     if (!paths) return versionsPage(layout.start, from.stage === 'values' ? VERSIONS : from, limit, signal);
-    if (from.stage === 'values') return valuesPage(paths, from.after, limit, signal);
+    if (from.stage === 'values') return valuesPage(paths, from, limit, signal);
     // The value may have become shared since the cursor was saved.
     const { value } = from;
-    if (value === undefined || !(await paths.has(value, signal))) return valuesPage(paths, value, limit, signal);
-    return versionsPage(paths.pathOf(value), from, limit, signal);
+    if (value !== undefined && (await paths.has(value, signal)))
+      return versionsPage(paths.pathOf(value), from, limit, signal);
+    return from.isPiece ? NOTHING : valuesPage(paths, { ...from, after: value }, limit, signal);
+  }
+
+  async function page(from: Position, limit: number, signal: AbortSignal): Promise<ErasePage> {
+    if (from.stage !== 'uploads') return objectsPage(from, limit, signal);
+    const { items, next } = await selection.uploads(bucket, from.after, limit, signal);
+    if (items.length === 0 && !next) return objectsPage(VERSIONS, limit, signal);
+    return {
+      size: items.length,
+      next: next ? ({ stage: 'uploads', after: next } satisfies Position) : VERSIONS,
+      erase: (signal) => abortUploads(items, signal),
+    };
   }
 
   return {
     async list(cursor, limit, signal) {
-      const from = (cursor ?? { stage: 'uploads' }) as Position;
-      if (from.stage !== 'uploads') return objectsPage(from, limit, signal);
-      const { items, next } = await selection.uploads(bucket, from.after, limit, signal);
-      if (items.length === 0 && !next) return objectsPage(VERSIONS, limit, signal);
-      return {
-        size: items.length,
-        next: next ? ({ stage: 'uploads', after: next } satisfies Position) : VERSIONS,
-        erase: (signal) => abortUploads(items, signal),
-      };
+      const listed = await page((cursor ?? { stage: 'uploads' }) as Position, limit, signal);
+      hasMore = listed.nextIsIndependent === true;
+      return listed;
+    },
+    async divide(cursor, count, signal) {
+      const from = cursor as Position;
+      if (!hasMore || from.stage === 'uploads') return undefined;
+      const paths = findPaths(claims.ownValues());
+      if (from.stage === 'values') return paths && dividePaths(paths, from, count, signal);
+      const path = paths ? from.value && paths.pathOf(from.value) : layout.start;
+      return path === undefined || layout.isExact ? undefined : divideWalk(bucket, path, from, count, signal);
     },
     close: async () => bucket.close(),
   };

@@ -1,6 +1,7 @@
 import { inParallel } from '../../core/in-parallel.js';
 import type { ValuePage } from '../links.js';
-import { type Bucket, isAfter, LAST_CHARACTER, REQUESTS_IN_FLIGHT } from './bucket.js';
+import { type Bucket, REQUESTS_IN_FLIGHT } from './bucket.js';
+import { isAfter, LAST_CHARACTER } from './key-order.js';
 import type { Level } from './layout.js';
 
 /** At the last level it is a result. Above that it has yet to be listed, from `marker` if there is one. */

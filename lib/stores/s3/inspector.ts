@@ -24,7 +24,7 @@ interface VersionPage {
   readonly next?: InVersions;
 }
 
-const MAX_LINKED_PAGE = 10 * PAGE;
+const MAX_LINKED_PAGE = 25 * PAGE;
 
 export function objectInspector(context: StoreContext<S3Config>, bucket: Bucket): Inspector {
   const { clock } = context;

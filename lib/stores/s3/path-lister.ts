@@ -1,6 +1,7 @@
 import { inBatches } from '../../core/batches.js';
 import { inParallel } from '../../core/in-parallel.js';
 import { type Bucket, PAGE, REQUESTS_IN_FLIGHT, type Version } from './bucket.js';
+import { commonStart, sortKeyOf } from './key-order.js';
 import type { Paths } from './paths.js';
 import type { Selection } from './selection.js';
 
@@ -18,8 +19,7 @@ export interface PathPage {
 interface Path {
   readonly name: string;
   readonly text: string;
-  /** S3 orders keys by their UTF-8 bytes, and JavaScript by UTF-16 code units. */
-  readonly bytes: Buffer;
+  readonly sortKey: string;
 }
 
 interface Batch {
@@ -28,22 +28,20 @@ interface Batch {
   versions: number;
   /** The most requests that a lane made. */
   depth: number;
+  /** What its listings returned, whoever's it was. */
+  listed: number;
 }
 
-const MAX_BATCH = 8000;
+const MAX_BATCH = 25_000;
 const BATCHES_IN_PAGE = 8;
 /** A batch is sized so that each lane makes about this many requests, and is cut short at the maximum. */
 const USUAL_DEPTH = 4;
 const MAX_DEPTH = 16;
 /** Lanes stop once a batch holds this many versions, which bounds its memory. */
-const MAX_VERSIONS = 20 * PAGE;
+const MAX_VERSIONS = 30 * PAGE;
 const SHORTEST_LISTING = 50;
-
-function commonStart(first: string, last: string): string {
-  const characters = [...first];
-  while (!last.startsWith(characters.join(''))) characters.pop();
-  return characters.join('');
-}
+/** A listing asks for this much more than its paths are likely to need, which saves a second one. */
+const MARGIN = 1.15;
 
 /** Says which of the paths a key is, or lies under. */
 function namer(paths: readonly Path[], isExact: boolean): (key: string) => string | undefined {
@@ -59,6 +57,8 @@ export class PathLister {
   private readonly selection: Selection;
   private batchSize = REQUESTS_IN_FLIGHT;
   private versionsPerPath = 1;
+  /** Counts other tenants' keys too, where they lie between the paths. */
+  private entriesPerPath: number | undefined;
 
   constructor(bucket: Bucket, selection: Selection) {
     this.bucket = bucket;
@@ -100,33 +100,44 @@ export class PathLister {
   }
 
   private async listBatch(paths: ReadonlyMap<string, string>, signal: AbortSignal): Promise<Batch> {
-    const batch: Batch = { byName: new Map(), versions: 0, depth: 0 };
+    const batch: Batch = { byName: new Map(), versions: 0, depth: 0, listed: 0 };
     if (paths.size === 0) {
       // Names that locate nothing cost no request, so a long run of them is read in ever larger pages.
       this.batchSize = Math.min(MAX_BATCH, this.batchSize * USUAL_DEPTH);
       return batch;
     }
     const sorted = [...paths]
-      .map(([name, text]) => ({ name, text, bytes: Buffer.from(text) }))
-      .sort((a, b) => a.bytes.compare(b.bytes));
-    const lanes = inBatches(sorted, Math.ceil(sorted.length / REQUESTS_IN_FLIGHT));
+      .map(([name, text]) => ({ name, text, sortKey: sortKeyOf(text) }))
+      .sort((a, b) => (a.sortKey < b.sortKey ? -1 : 1));
+    const lanes = inBatches(sorted, Math.max(this.pathsInListing(), Math.ceil(sorted.length / REQUESTS_IN_FLIGHT)));
     await inParallel(lanes, REQUESTS_IN_FLIGHT, (lane) => this.listLane(lane, batch, signal));
-    this.batchSize = Math.min(MAX_BATCH, Math.ceil((paths.size * USUAL_DEPTH) / Math.max(1, batch.depth)));
+    const pathsInRound = ((paths.size / lanes.length) * REQUESTS_IN_FLIGHT) / Math.max(1, batch.depth);
+    this.batchSize = Math.min(MAX_BATCH, Math.ceil(pathsInRound * USUAL_DEPTH));
+    // A listing of one path shows nothing of what lies between it and the next.
+    const hasSpanned = batch.byName.size > lanes.length * batch.depth;
+    this.entriesPerPath = hasSpanned ? batch.listed / batch.byName.size : undefined;
     // Never zero, because the room in a page is divided by it.
     this.versionsPerPath = Math.max(1, batch.versions) / Math.max(1, batch.byName.size);
     return batch;
+  }
+
+  /** No lane is shorter, so that its requests are full ones. */
+  private pathsInListing(): number {
+    if (this.entriesPerPath === undefined) return 1;
+    return Math.floor(PAGE / Math.max(MARGIN * this.entriesPerPath, PAGE / MAX_BATCH));
   }
 
   private async listLane(lane: readonly Path[], batch: Batch, signal: AbortSignal): Promise<void> {
     const { takesValues, isExact } = this.selection.layout;
     let rest = lane;
     let spansPaths = takesValues;
-    let entriesPerPath = 2;
+    let entriesPerPath = this.entriesPerPath ?? 2;
     for (let depth = 1; rest.length > 0 && depth <= MAX_DEPTH && batch.versions < MAX_VERSIONS; depth++) {
       batch.depth = Math.max(batch.depth, depth);
       const run: readonly Path[] = spansPaths ? rest : rest.slice(0, 1);
-      const size = run.length > 1 ? Math.max(SHORTEST_LISTING, Math.ceil(run.length * entriesPerPath)) : PAGE;
+      const size = run.length > 1 ? Math.max(SHORTEST_LISTING, Math.ceil(MARGIN * run.length * entriesPerPath)) : PAGE;
       const { items, covered } = await this.listRun(run, size, signal);
+      batch.listed += items.length;
 
       const byName = new Map(covered.map(({ name }): [string, Version[]] => [name, []]));
       const nameOf = namer(covered, isExact);
@@ -138,7 +149,7 @@ export class PathLister {
       // A path that overflows a listing of its own stays out of the batch.
       rest = rest.slice(run.length === 1 ? 1 : covered.length);
       spansPaths = takesValues && covered.length > 1;
-      entriesPerPath = (1.25 * items.length) / Math.max(1, covered.length);
+      entriesPerPath = items.length / Math.max(1, covered.length);
     }
   }
 
@@ -159,9 +170,9 @@ export class PathLister {
       signal,
     );
     if (!next) return { items, covered: run };
-    const end = Buffer.from(next.key);
+    const end = sortKeyOf(next.key);
     const isPrefix = !this.selection.layout.isExact;
-    const open = run.findIndex(({ text, bytes }) => bytes.compare(end) >= 0 || (isPrefix && next.key.startsWith(text)));
+    const open = run.findIndex(({ text, sortKey }) => sortKey >= end || (isPrefix && next.key.startsWith(text)));
     return { items, covered: open < 0 ? run : run.slice(0, open) };
   }
 }

@@ -2,6 +2,7 @@ import type { ValuePage, Values } from '../links.js';
 import { hasUtf8Form, isEmpty } from '../shared/claims.js';
 import type { Bucket } from './bucket.js';
 import { FolderWalk } from './folders.js';
+import { isAfter } from './key-order.js';
 import type { Layout } from './layout.js';
 
 const MAX_KEY_BYTES = 1024;
@@ -13,6 +14,21 @@ export interface Paths {
   /** False once its value has left the set, as a value does when it becomes shared. */
   has(name: string, signal: AbortSignal): Promise<boolean>;
   pathOf(name: string): string;
+  /** In the order of the pages. Either may be a page's `next`. */
+  isAfter(name: string, other: string): boolean;
+}
+
+/** Those up to and including `until`. */
+export function upTo(paths: Paths, until: string | undefined): Paths {
+  if (until === undefined) return paths;
+  return {
+    ...paths,
+    async page(after, limit, signal) {
+      const page = await paths.page(after, limit, signal);
+      if (page.next !== undefined && paths.isAfter(until, page.next)) return page;
+      return { values: page.values.filter((name) => !paths.isAfter(name, until)) };
+    },
+  };
 }
 
 export function canBeKey(text: string): boolean {
@@ -50,6 +66,11 @@ function valuesInFolders(walk: FolderWalk, values: Values, layout: Layout): Path
       const [folder, value] = pairOf(name);
       return layout.pathOf(folder, value);
     },
+    isAfter(name, other) {
+      const [[folder, value], [otherFolder, otherValue]] = [pairOf(name), pairOf(other)];
+      if (folder !== otherFolder) return isAfter(folder, otherFolder);
+      return otherValue !== undefined && (value === undefined || value > otherValue);
+    },
   };
 }
 
@@ -63,6 +84,7 @@ export function pathFinder(bucket: Bucket, layout: Layout): (values: Values | un
         page: (...args) => values.page(...args),
         has: async (value, signal) => (await values.has([value], signal)).size > 0,
         pathOf: (value) => layout.pathOf('', value),
+        isAfter: (value, other) => value > other,
       };
     }
     return (
@@ -70,6 +92,7 @@ export function pathFinder(bucket: Bucket, layout: Layout): (values: Values | un
         page: (...args) => walk.page(...args),
         has: async () => true,
         pathOf: (folder) => layout.pathOf(folder, undefined),
+        isAfter,
       }
     );
   };

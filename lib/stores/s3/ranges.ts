@@ -1,9 +1,11 @@
-import { type Entry, isAt, LAST_CHARACTER, type Listing, PAGE, type Version } from './bucket.js';
+import { type Entry, isAt, type Listing, PAGE, type Version } from './bucket.js';
+import { commonStart, isAfter, LAST_CHARACTER } from './key-order.js';
 
-/** The keys after `after` that begin with the tenant's prefix and then `within`. */
+/** The keys after `after`, up to and including `until`, that begin with the tenant's prefix and then `within`. */
 export type Range = {
   readonly within: string;
   readonly after?: { readonly key: string; readonly id?: string };
+  readonly until?: string;
   /** The version at `after`. It is deleted only once the next listing has begun there: "null" marks no position. */
   readonly spared?: Version;
 };
@@ -30,15 +32,27 @@ export const WHOLE_PREFIX: Walk = { ranges: [{ within: '' }], slack: FIRST_SLACK
  * It is one step wider than what these keys share, unless they have barely begun that.
  */
 function groupOf(keys: readonly string[], last: string): string {
-  const characters = [...last];
-  while (!keys.every(startsWith(characters.join('')))) characters.pop();
-  const shared = characters.join('');
+  const shared = keys.reduce((start, key) => (key.startsWith(start) ? start : commonStart(start, key)), last);
   const following = new Set(keys.map((key) => key.codePointAt(shared.length)));
-  return following.size <= FEW_CHARACTERS ? shared : characters.slice(0, -1).join('');
+  return following.size <= FEW_CHARACTERS ? shared : [...shared].slice(0, -1).join('');
 }
 
-function startsWith(start: string): (key: string) => boolean {
-  return (key) => key.startsWith(start);
+/** Whether S3 takes a marker that lies past all the keys which start so. */
+export function fitsMarker(group: string): boolean {
+  return Buffer.byteLength(group) <= MAX_GROUP_BYTES;
+}
+
+/** The ranges between `ends`, which lie inside the one given, in order. */
+export function cutAt(range: Range, ends: readonly string[]): Range[] {
+  const { within, until } = range;
+  const later = ends.map((key, n) => ({ within, after: { key }, until: ends[n + 1] ?? until }));
+  return [{ ...range, until: ends[0] ?? until }, ...later];
+}
+
+/** S3 takes no end for a listing, so the last of a range runs on into the next. */
+export function clip({ until }: Range, listing: Listing<Version>): Listing<Version> {
+  if (until === undefined || (listing.next && !isAfter(listing.next.key, until))) return listing;
+  return { items: listing.items.filter(({ key }) => !isAfter(key, until)) };
 }
 
 /** The rest of the group that a listing ended in, and all that follows it. A bad guess costs one request. */
@@ -48,16 +62,15 @@ function split(prefix: string, rest: Range, items: readonly Version[], last: Ent
     last.key,
   );
   const within = group.slice(prefix.length);
-  if (within.length <= rest.within.length || Buffer.byteLength(group) > MAX_GROUP_BYTES) return [rest];
+  if (within.length <= rest.within.length || !fitsMarker(group)) return [rest];
   // What follows the group would begin behind this listing.
   if (last.key.startsWith(group + LAST_CHARACTER)) return [rest];
-  return [
-    { ...rest, within },
-    { within: rest.within, after: { key: group + LAST_CHARACTER } },
-  ];
+  const end = group + LAST_CHARACTER;
+  if (rest.until !== undefined && !isAfter(rest.until, end)) return [{ ...rest, within }];
+  return cutAt(rest, [end]).map((range, n) => (n === 0 ? { ...range, within } : range));
 }
 
-/** Takes in the next listing of one range, and says which versions may now be deleted. */
+/** Takes in the next listing of one range, clipped, and says which versions may now be deleted. */
 export function advance(
   prefix: string,
   { ranges, slack }: Walk,
@@ -68,7 +81,7 @@ export function advance(
   const known = range.spared ? [range.spared, ...items] : items;
   const slackLeft = slack + Math.floor(items.length * SLACK_FOR_EACH_VERSION) - (PAGE - items.length);
   if (!next) return { walk: { ranges: others, slack: slackLeft }, passed: known };
-  const rest = { within: range.within, after: next, spared: known.find((version) => isAt(version, next)) };
+  const rest = { ...range, after: next, spared: known.find((version) => isAt(version, next)) };
   const splits = items.length === PAGE && slackLeft > 0 && ranges.length < MAX_RANGES;
   return {
     walk: { ranges: [...others, ...(splits ? split(prefix, rest, items, next) : [rest])], slack: slackLeft },

@@ -85,9 +85,11 @@ export class Selection {
   /** Leaves out what the locator does not find, and what the tenant shares. Throws if any is a different tenant's, or must be kept. */
   async own<Item extends Entry>(listed: readonly Item[], signal: AbortSignal): Promise<Item[]> {
     const located = await this.matching(listed, this.claims.ownValues(), signal);
+    if (located.length === 0) return [];
     const oneForEachKey = [...new Map(located.map((item) => [item.key, item])).values()];
     const { own, conflict } = await this.claims.claim(oneForEachKey, signal);
     if (conflict) throw new Unverifiable(conflict, this.context.name);
+    if (own.length === oneForEachKey.length) return [...located];
     const keys = new Set(own.map(({ key }) => key));
     return located.filter(({ key }) => keys.has(key));
   }

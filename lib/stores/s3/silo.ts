@@ -2,6 +2,7 @@ import { toFault } from '../../core/classify.js';
 import { conflictFinder, conflictMessage } from '../shared/ownership.js';
 import { render } from '../shared/template.js';
 import {
+  type Cursor,
   type ErasePage,
   type Eraser,
   type Inspection,
@@ -12,13 +13,14 @@ import {
 import { Account } from './account.js';
 import type { Bucket } from './bucket.js';
 import { type Copy, copiesOf, copyAt, isBucketName, isSilo, type S3Config } from './copies.js';
+import { NOTHING } from './eraser.js';
+import type { Position } from './position.js';
 
 /** What the CDK and AWS's own services make in an account. */
 const SYSTEM_BUCKET =
   /^(cdk-\w+-assets-\d{12}-|cdktoolkit-|cf-templates-|aws-(sam-cli|cloudtrail|athena|glue|logs|controltower)-|config-bucket-\d{12}|elasticbeanstalk-|codepipeline-|sagemaker-[a-z\d-]+-\d{12}$)/;
 
 const DROP = 'drop';
-const NOTHING: ErasePage = { size: 0, erase: async () => ({ deleted: 0, alreadyAbsent: 0 }) };
 
 /** A bucket that is all one tenant's. Its name holds the id, so messages quote only the template. */
 class Silo {
@@ -81,6 +83,11 @@ class Silo {
   }
 }
 
+/** A part ends with its own objects. */
+function afterObjects(cursor: Cursor | undefined): Cursor | undefined {
+  return (cursor as Position | undefined)?.isPart ? undefined : DROP;
+}
+
 /** Deletes the bucket once `objects` has emptied it. The bucket itself is not counted. */
 export function siloEraser(context: StoreContext<S3Config>, bucket: Bucket, objects: Eraser): Eraser {
   const silo = new Silo(context);
@@ -103,9 +110,14 @@ export function siloEraser(context: StoreContext<S3Config>, bucket: Bucket, obje
         const gone = { deleted: 0, alreadyAbsent: cursor === DROP ? 0 : page.size };
         return {
           ...page,
-          next: cursor === DROP ? undefined : (page.next ?? DROP),
+          next: cursor === DROP ? undefined : (page.next ?? afterObjects(cursor)),
           erase: (signal) => silo.ifPresent(gone, signal, () => page.erase(signal)),
         };
+      }),
+    divide: (cursor, count, signal) =>
+      silo.ifPresent(undefined, signal, async () => {
+        const division = cursor === DROP ? undefined : await objects.divide?.(cursor, count, signal);
+        return division && { ...division, rest: division.rest ?? afterObjects(cursor) };
       }),
     close: objects.close,
   };

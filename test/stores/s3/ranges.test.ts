@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { LAST_CHARACTER, PAGE } from '../../../lib/stores/s3/bucket.js';
-import { advance, MAX_RANGES, WHOLE_PREFIX } from '../../../lib/stores/s3/ranges.js';
+import { PAGE } from '../../../lib/stores/s3/bucket.js';
+import { LAST_CHARACTER } from '../../../lib/stores/s3/key-order.js';
+import { advance, clip, MAX_RANGES, WHOLE_PREFIX } from '../../../lib/stores/s3/ranges.js';
 
 const PREFIX = 'tenants/acme/';
 const hashOf = (n) => createHash('md5').update(String(n)).digest('hex');
@@ -24,7 +25,7 @@ function walkOver(names, pick = (_count) => 0) {
     const rest = versions.filter(({ order }, n) => (at >= 0 ? n > at : order > marker) && order.startsWith(prefix));
     const items = rest.slice(0, PAGE);
     const next = rest.length > PAGE ? { key: items.at(-1).key, id: items.at(-1).id } : undefined;
-    const step = advance(PREFIX, walk, range, { items, next });
+    const step = advance(PREFIX, walk, range, clip(range, { items, next }));
     expect(step.passed.map(({ id }) => id)).not.toContain(next?.id);
     walk = JSON.parse(JSON.stringify(step.walk));
     seen.passed.push(...step.passed.map(({ id }) => Number(id)));
