@@ -22,8 +22,8 @@ const program = new Command('npm run bench --')
   )
   .option(
     '--scale <factor>',
-    'shrinks the workloads; targets are set for 1',
-    numberThat((n) => n >= 0.01 && n <= 1, 'from 0.01 to 1'),
+    'multiplies the workloads; targets are set for 1',
+    numberThat((n) => n >= 0.01 && n <= 10, 'from 0.01 to 10'),
     1,
   )
   .parse();

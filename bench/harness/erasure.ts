@@ -18,6 +18,7 @@ import { type ModelledAws, Tally } from './latency.js';
 
 /** Lifts `ratePerSecond`. */
 export const UNPACED = { ratePerSecond: 1_000_000_000 };
+export const UNPACED_READS = { readsPerSecond: 1_000_000_000 };
 
 const QUEUES = ['coordinator', 'primary', 'derived', 'verify'];
 

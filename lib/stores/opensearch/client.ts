@@ -45,6 +45,10 @@ function escaped(part: string): string {
   return encodeURIComponent(part).replace(/[!'()*]/g, (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`);
 }
 
+export function notOpenSearch(): Fault {
+  return new Fault('unexpected', "The reply is not OpenSearch's. Check url.");
+}
+
 /** A reply of another shape, such as a proxy's sign-in page, must never read as empty. */
 export function parsed<Shape>(
   { status, body }: Reply,
@@ -55,7 +59,7 @@ export function parsed<Shape>(
   try {
     return shape.parse(read(body));
   } catch {
-    throw new Fault('unexpected', "The reply is not OpenSearch's. Check url.");
+    throw notOpenSearch();
   }
 }
 

@@ -5,7 +5,7 @@ import { Fault } from '../../core/errors.js';
 import { inParallel } from '../../core/in-parallel.js';
 import { ifWithheld } from '../shared/permit.js';
 import type { Erased, Eraser } from '../store.js';
-import { Client } from './client.js';
+import { Client, notOpenSearch } from './client.js';
 import { faultOf } from './faults.js';
 import { Finder, ownValues, type SearchPosition } from './finder.js';
 import { removalOf } from './member.js';
@@ -25,8 +25,8 @@ type Listed = { readonly hits: readonly Version[]; readonly next?: SearchPositio
 /** Beyond this, something is still writing, which is for the verifier to report. */
 const MAX_SWEEPS = 3;
 /** A page is made of small searches, so that of each reply only what a delete needs stays in memory. */
-const HITS_PER_SEARCH = 1000;
-const LARGEST_PAGE = 8000;
+const HITS_PER_SEARCH = 4000;
+const LARGEST_PAGE = 24_000;
 const BATCH = 1000;
 const REQUESTS_IN_FLIGHT = 4;
 const BATCH_ATTEMPTS = 6;
@@ -40,11 +40,13 @@ const ITEMS = z.array(
     z.object({ update: OUTCOME }).transform((item) => item.update),
   ]),
 );
+const BULK = z.object({ items: ITEMS });
 const FETCHED = z.object({ docs: z.array(z.object({ found: z.boolean().optional() })) });
 
 /** An update of a document that has gone is answered with 404, where a delete gets a conflict. */
 function statusOf(outcome: z.infer<typeof OUTCOME> | undefined): number {
-  return JSON.stringify(outcome?.error)?.includes('"document_missing_exception"') ? 409 : (outcome?.status ?? 0);
+  if (outcome?.error === undefined) return outcome?.status ?? 0;
+  return JSON.stringify(outcome.error).includes('"document_missing_exception"') ? 409 : outcome.status;
 }
 
 export function openSearchEraser(context: PooledContext): Eraser {
@@ -80,12 +82,12 @@ export function openSearchEraser(context: PooledContext): Eraser {
         if (!update) return [{ delete: version }];
         return [{ update: mustNotOrphan ? version : { ...document, retry_on_conflict: UPDATE_RETRIES } }, update];
       });
-      const reply = z.object({ items: ITEMS.length(pending.length) });
       const answer = await client
-        .call({ path: [index, '_bulk'], query, lines }, reply, signal)
+        .call({ path: [index, '_bulk'], query, lines }, BULK, signal)
         .catch(ifWithheld(undefined));
       if (!answer) break;
       const { items } = answer;
+      if (items.length !== pending.length) throw notOpenSearch();
       const failed = items.find((item) => ![200, 409, 429].includes(statusOf(item)));
       if (failed) throw faultOf(failed.status, JSON.stringify(failed));
       unchanged += items.filter(({ result }) => result === 'noop').length;
@@ -112,10 +114,11 @@ export function openSearchEraser(context: PooledContext): Eraser {
 
   async function erasable(from: SearchPosition | undefined, limit: number, signal: AbortSignal): Promise<Listed> {
     const each = Math.min(limit, HITS_PER_SEARCH);
+    const values = ownValues(context);
     const hits: Version[] = [];
     let next = from;
     for (let room = Math.min(limit, LARGEST_PAGE); room >= each; room -= each) {
-      const page = await finder.page(ownValues(context), next, each, signal);
+      const page = await finder.page(values, next, each, signal);
       for (const { hit, index, own } of page.documents.filter(({ verdict }) => verdict === 'erasable')) {
         const { _id, _routing, _seq_no, _primary_term } = hit;
         const update = context.config.member ? removalOf(own, index.shape) : undefined;
@@ -124,6 +127,7 @@ export function openSearchEraser(context: PooledContext): Eraser {
       next = page.next;
       if (!next) break;
     }
+    if (!values) return { hits, next };
     // A document with several of a link's values is found once for each batch that has one.
     return { hits: [...new Map(hits.map((hit) => [JSON.stringify(hit), hit])).values()], next };
   }

@@ -19,6 +19,8 @@ function valuesAt(node: unknown, path: string): unknown[] {
   if (node === null || node === undefined) return [];
   if (path === '') return [node];
   if (typeof node !== 'object') return [];
+  // Only a path with dots has several spellings.
+  if (!path.includes('.')) return Object.hasOwn(node, path) ? valuesAt(Reflect.get(node, path), '') : [];
   return Object.entries(node).flatMap(([key, child]) =>
     path === key || path.startsWith(`${key}.`) ? valuesAt(child, path.slice(key.length + 1)) : [],
   );
@@ -29,6 +31,11 @@ export function readings({ hit, index }: Found, { field, sourcePath }: FieldAcce
   if (isMetadata(field)) return hit[field] === undefined ? [] : [[hit[field]]];
   const written = sourcePath ? valuesAt(hit._source, sourcePath) : [];
   return [written, hit.fields?.[field] ?? []].filter((values) => values.length > 0);
+}
+
+/** Both readings as one list. `flat` would take several times as long, for every document. */
+function textsIn([written = [], indexed = []]: readonly unknown[][]): string[] {
+  return written.concat(indexed).map(String);
 }
 
 /** Which documents are one tenant's. The query only nominates them; each is then judged by what it holds. */
@@ -44,14 +51,11 @@ export class Selection {
 
   /** `terms` are the values of the field that are the tenant's. */
   judge(page: readonly Found[], terms: ReadonlySet<string>): Judged[] {
-    const judged = page.map((found) => ({
-      ...found,
-      verdict: this.verdict(found, terms),
-      own: readings(found)
-        .flat()
-        .map(String)
-        .filter((value) => terms.has(value)),
-    }));
+    const judged = page.map((found): Judged => {
+      const lists = readings(found);
+      const own = textsIn(lists).filter((value) => terms.has(value));
+      return { hit: found.hit, index: found.index, verdict: this.verdict(found, lists, terms), own };
+    });
     const rivals = judged.map((found) => (found.verdict === 'not-theirs' ? undefined : this.rivalOf(found)));
     const count = rivals.filter(Boolean).length;
     return judged.map((found, position) => {
@@ -82,19 +86,18 @@ export class Selection {
     const isOwn = fitsSubject(owner, this.context.subject);
     const isAnyones = fitsAnyTenant(owner, this.context.tenantIds);
     const keyOf = (found: Found): string | undefined => {
-      const values = readings(found, owner).flat().map(String).filter(Boolean);
+      const values = textsIn(readings(found, owner)).filter(Boolean);
       const others = values.filter((value) => !isOwn(value));
       return others.find(isAnyones) ?? others[0] ?? values[0];
     };
     return { ...owner, keyOf };
   }
 
-  private verdict(found: Found, terms: ReadonlySet<string>): Verdict {
+  private verdict(found: Found, lists: readonly unknown[][], terms: ReadonlySet<string>): Verdict {
     const { config } = this.context;
     const { hit, index } = found;
     const isIndexed = Boolean(hit.matched_queries?.length);
     const isTenants = (each: unknown): boolean => terms.has(String(each));
-    const lists = readings(found);
     if (!isIndexed && !lists.some((values) => values.some(isTenants))) return 'not-theirs';
 
     const generation = this.generationOf(found);

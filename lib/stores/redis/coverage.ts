@@ -1,7 +1,7 @@
 import type { JsonObject } from '../../core/json.js';
 import type { Coverage, Search } from '../coverage/coverage.js';
 import { inTurn } from '../coverage/in-turn.js';
-import type { Field, Item, ItemSource, PageRequest, Place, Rule } from '../coverage/items.js';
+import type { Field, Item, ItemSource, Place, Rule } from '../coverage/items.js';
 import { isNamedFor } from '../coverage/names.js';
 import { scanItems } from '../coverage/scan.js';
 import { written } from '../shared/template.js';
@@ -10,7 +10,7 @@ import { LONGEST_STRING, type Part, readPart } from './contents.js';
 import { Database } from './database.js';
 import { keyTestOf, type RedisConfig, storeOf } from './kind.js';
 import { otherDatabases } from './other-databases.js';
-import { scanFor } from './search.js';
+import { type Key, scanFor } from './search.js';
 import { type SweepPosition, sweep, type Visit, type Visited } from './sweep.js';
 
 type Context = StoreContext<RedisConfig>;
@@ -60,19 +60,22 @@ function suggestionFor(config: RedisConfig, { on, template, match, item }: Place
   return isMember && match === 'exact' ? { ...connection, key, member: template } : undefined;
 }
 
+function namedOnly(key: Key): Item {
+  const name = String(key);
+  return { key: name, keys: [['key', name]] };
+}
+
 export function keysOf(context: Context, search: Search): ItemSource {
   const { config, peers } = context;
   const database = new Database(context, 'inspect');
   const store = storeOf(config);
   const names = [...search.ids, ...search.links].flatMap((sought) => sought.names);
 
-  async function read({ primary, key, from, count }: Visit, request: PageRequest): Promise<Visited<Item>> {
-    const name = String(key);
-    const item: Item = { key: name, keys: [['key', name]] };
-    if (from === undefined && !request.needsFields(item)) return { result: item, reads: 1 };
+  async function read({ primary, key, from, count }: Visit): Promise<Visited<Item>> {
+    const item = namedOnly(key);
     const type = await primary.connection.send<string>('TYPE', key);
     const part = await readPart(primary.connection, key, type, from, count);
-    const fields = fieldsOf(name, part, names);
+    const fields = fieldsOf(item.key, part, names);
     const bytes = fields.reduce((sum, [, text]) => sum + text.length, 0);
     return {
       result: { ...item, fields, ...(from !== undefined && { isContinued: true }) },
@@ -90,7 +93,11 @@ export function keysOf(context: Context, search: Search): ItemSource {
         .filter(([, peer]) => storeOf(peer) === store)
         .map(([resource, peer]) => ruleOf(resource, peer)),
     async page(cursor, request, signal) {
-      const everything = { search: scanFor('*'), limit: request.limit, visit: (visit: Visit) => read(visit, request) };
+      const glance = (key: Key): Item | undefined => {
+        const item = namedOnly(key);
+        return request.needsFields(item) ? undefined : item;
+      };
+      const everything = { search: scanFor('*'), limit: request.limit, glance, visit: read };
       const { results, reads, next } = await sweep(database, everything, cursor as SweepPosition | undefined, signal);
       return { items: results, reads, next };
     },

@@ -5,8 +5,8 @@ import type { RedisConfig } from './kind.js';
 import { removeAll, type Step, sum } from './removal.js';
 import { Selection } from './selection.js';
 
-/** Enough that the next takes as long to list as the worker takes to check its claim. */
-const PAGE = 25_000;
+/** The server is idle while the worker checks its claim between pages, so they are few. */
+const PAGE = 100_000;
 const KEYS_PER_UNLINK = 1000;
 
 function unlinking({ primary, keys }: Found, clustered: boolean): Step {

@@ -41,13 +41,15 @@ export interface SweepRequest<Result> {
   readonly search: Search;
   /** Narrows the keys of one step. */
   select?(keys: readonly Key[]): Promise<readonly Key[]>;
+  /** The result for a key whose name says enough. It is not visited, and counts as one read. */
+  glance?(key: Key): Result | undefined;
   /** The keys of one step are visited at once, so their commands are pipelined. */
   visit(visit: Visit): Promise<Visited<Result>>;
   /** It stops after about this many reads. */
   readonly limit: number;
 }
 
-const KEYS_PER_STEP = 200;
+const KEYS_PER_STEP = { first: 200, most: 1000 };
 const STEPS_PER_CALL = 100;
 const READS_PER_CALL = 20_000;
 const ENTRIES = { least: 10, most: 1000 };
@@ -56,13 +58,29 @@ const CURSOR_BYTES = 28_000;
 const bytesInCursor = (keys: readonly Key[]): number =>
   keys.reduce((bytes, key) => bytes + (Buffer.byteLength(key) * 4) / 3 + 56, 0);
 
-/** Takes steps so short that all their keys would fit in a cursor. */
-function inShortSteps(search: Search, limit: number): Search {
-  let count = Math.min(limit, KEYS_PER_STEP);
+interface Sorted<Result> {
+  readonly glanced: readonly Result[];
+  readonly toVisit: readonly Key[];
+}
+
+/** Takes steps so short that all the keys to visit would fit in a cursor. `sorted` has each step's keys. */
+function inShortSteps<Result>(
+  { search, glance }: SweepRequest<Result>,
+  limit: number,
+  sorted: WeakMap<readonly Key[], Sorted<Result>>,
+): Search {
+  let count = Math.min(limit, KEYS_PER_STEP.first);
   return async (connection, cursor) => {
     for (;;) {
       const step = await search(connection, cursor, count);
-      if (count === 1 || bytesInCursor(step[1]) <= CURSOR_BYTES) return step;
+      const results = step[1].map((key) => glance?.(key));
+      const toVisit = step[1].filter((_, n) => results[n] === undefined);
+      const bytes = bytesInCursor(toVisit);
+      if (count === 1 || bytes <= CURSOR_BYTES) {
+        if (glance && bytes < CURSOR_BYTES / 4) count = Math.min(2 * count, limit, KEYS_PER_STEP.most);
+        sorted.set(step[1], { glanced: results.filter((result) => result !== undefined), toVisit });
+        return step;
+      }
       count = Math.ceil(count / 2);
     }
   };
@@ -80,19 +98,28 @@ export function sweep<Result>(
   signal: AbortSignal,
 ): Promise<Swept<Result>> {
   const limit = Math.min(request.limit, READS_PER_CALL);
-  const search = inShortSteps(request.search, limit);
+  const sorted = new WeakMap<readonly Key[], Sorted<Result>>();
+  const search = inShortSteps(request, limit, sorted);
 
   async function nextKeys({ search: at, unfinished }: SweepPosition) {
     const known = await database.topology(signal);
     if (unfinished?.fingerprint === known.fingerprint) {
       const keys = unfinished.keys.map(([key, from]) => ({ key: keyFrom(key), from }));
-      return { topology: known, primary: known.primaries[unfinished.primary], keys, next: at, isSparse: false };
+      return {
+        topology: known,
+        primary: known.primaries[unfinished.primary],
+        keys,
+        glanced: [],
+        next: at,
+        isSparse: false,
+      };
     }
     // A walk for one key ends with the first step that finds any.
     const { topology, found, next } = await database.walk(search, at, 1, signal);
     const { primary, keys: all = [] } = found.at(-1) ?? {};
-    const keys = ((await request.select?.(all)) ?? all).map((key) => ({ key, from: undefined }));
-    return { topology, primary, keys, next, isSparse: found.length > 1 };
+    const { glanced = [], toVisit = [] } = sorted.get(all) ?? {};
+    const keys = ((await request.select?.(toVisit)) ?? toVisit).map((key) => ({ key, from: undefined }));
+    return { topology, primary, keys, glanced, next, isSparse: found.length > 1 };
   }
 
   return database.read(signal, async () => {
@@ -100,7 +127,9 @@ export function sweep<Result>(
     let reads = 0;
     let position = start ?? {};
     for (let steps = 1; ; steps++) {
-      const { topology, primary, keys, next, isSparse } = await nextKeys(position);
+      const { topology, primary, keys, glanced, next, isSparse } = await nextKeys(position);
+      results.push(...glanced);
+      reads += glanced.length;
       const count = Math.min(ENTRIES.most, Math.max(ENTRIES.least, Math.floor(limit / keys.length)));
       const visited = await Promise.all(
         keys.map((key) => request.visit({ ...key, primary: primary as Primary, count })),
