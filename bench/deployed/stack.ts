@@ -87,7 +87,7 @@ export class Stack {
     const reference = crypto.randomUUID();
     const changes = on(this.seen, reference);
     const silence = setTimeout(() => this.seen.emit(reference, undefined), LONGEST_SILENCE_MS).unref();
-    const stopWatching = this.watch(({ call }) => call.worker?.name.includes('Coordinator') && silence.refresh());
+    const stopWatching = this.watch(({ call }) => call.worker && silence.refresh());
     const started = performance.now();
     const { deletionJobId: id } = await this.api.post('/v1/deletions', { tenantId, reference });
     const submitMs = performance.now() - started;

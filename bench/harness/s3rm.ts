@@ -2,8 +2,8 @@ import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { userCacheFolder } from '../cli/local/cache.js';
-import { emulatorEnvironment } from '../cli/local/emulator.js';
+import { userCacheFolder } from '../../cli/local/cache.js';
+import { emulatorEnvironment } from '../../cli/local/emulator.js';
 
 const VERSION = '1.6.5';
 const TUNED = ['--delete-all-versions', '--worker-size', '16', '--batch-size', '1000'];
