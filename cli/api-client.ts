@@ -5,6 +5,7 @@ import type { AwsCredentialIdentity } from '@smithy/types';
 import type { BodyOf, KnownPath, QueryOf, ReplyOf } from '../lib/api/client-types.js';
 import type { Problem } from '../lib/api/http.js';
 import { CliError, misuse } from './errors.js';
+import { exchange, type HttpReply } from './http.js';
 import { EMULATOR_CREDENTIALS, EMULATOR_REGION, isLoopback } from './loopback.js';
 
 /** A little over API Gateway's own limit, so that its answer comes first. */
@@ -80,7 +81,12 @@ export class ApiClient {
   }
 
   /** Signs and sends one request, and returns the response, whatever its status. */
-  async send(method: string, path: string, { query = {}, body, signal }: Parts = {}): Promise<Response> {
+  async send(method: string, path: string, parts: Parts = {}): Promise<Response> {
+    const { text, ...init } = await this.request(method, path, parts);
+    return new Response(text || null, init);
+  }
+
+  private async request(method: string, path: string, { query = {}, body, signal }: Parts): Promise<HttpReply> {
     const url = new URL(this.base);
     url.pathname = url.pathname.replace(/\/$/, '') + path;
     const given = Object.entries(query).flatMap(([name, value]) => (value === undefined ? [] : [[name, `${value}`]]));
@@ -102,29 +108,24 @@ export class ApiClient {
 
     const deadline = AbortSignal.timeout(this.timeoutMs);
     try {
-      // A redirect would carry the request, and its tenant id, to an address that the user did not name.
-      const response = await fetch(url, {
-        method,
-        headers,
+      return await exchange(
+        url,
+        { method, headers, signal: signal ? AbortSignal.any([signal, deadline]) : deadline },
         body,
-        redirect: 'manual',
-        signal: signal ? AbortSignal.any([signal, deadline]) : deadline,
-      });
-      return new Response((await response.text()) || null, response);
+      );
     } catch (error) {
       signal?.throwIfAborted();
-      const { message } = ((error as Error).cause ?? error) as Error;
+      const { message } = error as Error;
       const why = deadline.aborted ? `no answer in ${this.timeoutMs / 1000} s` : message;
       throw new ApiError(`Could not reach ${url.origin}: ${why || 'the connection failed'}.`);
     }
   }
 
   private async call<Reply>(method: string, path: string, parts: Parts): Promise<Reply> {
-    const response = await this.send(method, path, parts);
-    const { status } = response;
-    const reply: unknown = await response.json().catch(() => undefined);
-    if (response.ok && reply !== undefined) return reply as Reply;
-    if (reply && response.headers.get('content-type')?.startsWith('application/problem+json')) {
+    const { status, headers, text } = await this.request(method, path, parts);
+    const reply = jsonIn(text);
+    if (status < 300 && reply !== undefined) return reply as Reply;
+    if (reply && headers['content-type']?.startsWith('application/problem+json')) {
       throw new ApiError(describeProblem(reply as Problem), status, reply as Problem);
     }
     throw new ApiError(describeUnexpectedReply(status, this.base, reply), status);
@@ -135,6 +136,14 @@ interface Parts {
   readonly query?: Query;
   readonly body?: string;
   readonly signal?: AbortSignal;
+}
+
+function jsonIn(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
 }
 
 /** API Gateway's own host names hold their Region. Behind a custom domain it is the user's configured one. */
