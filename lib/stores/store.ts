@@ -118,8 +118,11 @@ export interface Inspector {
   ): Promise<{ readonly count: number; readonly next?: Cursor }>;
   /** Uses no tenant's id. With it, `doctor` does not call `inspect`. */
   describe?(signal: AbortSignal, resource: string): Promise<Structure>;
-  /** What the store's settings and structure show, such as a replica or a table. Called once for all the members. */
-  drift(signal: AbortSignal): Promise<Drift[]>;
+  /**
+   * What the store's settings and structure show, such as a replica or a table. One answer serves all the members.
+   * If that takes a long listing, it returns a cursor until the listing has ended.
+   */
+  drift(signal: AbortSignal, cursor?: Cursor): Promise<Drift[] | { readonly next: Cursor }>;
   close(): Promise<void>;
 }
 

@@ -179,10 +179,11 @@ export class Inspection {
   }
 
   /** The findings are the whole store's, and are kept with its last target. */
-  private async drift({ target, signal }: Step): Promise<Findings> {
+  private async drift({ target, from, signal }: Step): Promise<Findings> {
     const isLast = target.id === this.request.targets.at(-1)?.id;
     if (!isLast) return { drift: undefined };
-    return { drift: listed(await this.inspector.drift(signal), target) };
+    const found = await this.inspector.drift(signal, from);
+    return 'next' in found ? found : { drift: listed(found, target) };
   }
 
   private async coverage({ target, from, known, signal }: Step): Promise<Findings> {

@@ -5,7 +5,7 @@ import { scanItems } from '../coverage/scan.js';
 import { ifWithheld, requirePermit, Withheld } from '../shared/permit.js';
 import { watchUnanswered } from '../shared/unanswered.js';
 import { asInspection } from '../shared/unverifiable.js';
-import type { Driver, Erased, Eraser, Inspection, Inspector } from '../store.js';
+import type { Drift, Driver, Erased, Eraser, Inspection, Inspector } from '../store.js';
 import { FAMILIES, locatorOf, type NamedConfig, type NamedKindName } from './kind.js';
 import { logGroupsService } from './log-groups.js';
 import { parametersService } from './parameters.js';
@@ -25,6 +25,7 @@ const SERVICES: Readonly<Record<NamedKindName, (context: Context) => Service>> =
 type EraseCursor =
   Position | { readonly awaited: readonly string[]; readonly polls: number; readonly later?: Position };
 type InspectCursor = Position & { readonly recoverableUntil?: number };
+type DriftCursor = { readonly token?: string; readonly found: readonly Drift[] };
 
 const LARGEST_PAGE = 100;
 const LONGEST_POLL_MS = 10 * SECOND;
@@ -83,9 +84,20 @@ function inspector(context: Context): Inspector {
     return next ? { status: 'unfinished', next } : { status: 'absent', recoverableUntil };
   }
 
+  async function drift({ token, found }: DriftCursor, signal: AbortSignal): ReturnType<Inspector['drift']> {
+    const { retention } = service;
+    if (!retention) return [];
+    const { items, next } = await listFrom(retention, '', token, signal);
+    const findings = new Map(found.map((each) => [each.match, each]));
+    for (const item of await selection.located(items, signal)) {
+      for (const each of await retention.findingsOf(item, signal)) findings.set(each.match, each);
+    }
+    return next ? { next: { token: next, found: [...findings.values()] } } : [...findings.values()];
+  }
+
   return {
     inspect: (cursor, signal) => inspect((cursor ?? {}) as InspectCursor, signal).catch(asInspection),
-    drift: async (signal) => (await service.drift?.((items) => selection.located(items, signal), signal)) ?? [],
+    drift: (signal, cursor) => drift((cursor ?? { found: [] }) as DriftCursor, signal),
     close: async () => service.close(),
   };
 }

@@ -10,6 +10,8 @@ export interface Named {
   readonly name: string;
   /** It tells this one from a later one of the same name. */
   readonly arn?: string;
+  /** It changes whenever the item does. Absent while the item is changing. */
+  readonly revision?: string;
   /** Why it must not be deleted, and the fix. It follows a word such as "the stack". */
   readonly problem?: string;
   /** It has been deleted, and can be restored until then at the latest. */
@@ -32,8 +34,8 @@ export interface Service {
   remove(item: Named, signal: AbortSignal): Promise<boolean>;
   /** Where deleting takes time: whether the item has gone. It throws if deleting has failed. */
   hasGone?(arn: string, signal: AbortSignal): Promise<boolean>;
-  /** `isOwn` picks the tenant's among some names. */
-  drift?(isOwn: (items: readonly Named[]) => Promise<Named[]>, signal: AbortSignal): Promise<Drift[]>;
+  /** Where deleting an item can leave things behind: every item that may, and what one leaves. */
+  readonly retention?: Pick<Service, 'list'> & { findingsOf(item: Named, signal: AbortSignal): Promise<Drift[]> };
   close(): void;
 }
 
@@ -46,7 +48,7 @@ export function ifNotFound<Result>(result: Result): (error: unknown) => Result {
 
 /** A token lasts for hours, and a job may be held for longer. Listing again from the start is always safe. */
 export function listFrom(
-  service: Service,
+  service: Pick<Service, 'list'>,
   start: string,
   token: string | undefined,
   signal: AbortSignal,

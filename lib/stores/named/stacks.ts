@@ -3,20 +3,46 @@ import {
   DeleteStackCommand,
   DescribeStacksCommand,
   ListStacksCommand,
-  paginateListStacks,
   type Stack,
   StackStatus,
 } from '@aws-sdk/client-cloudformation';
 import { Fault } from '../../core/errors.js';
 import { withStoreNames } from '../../core/store-names.js';
-import type { Drift } from '../store.js';
-import type { Context, Service } from './service.js';
-import { contentsOf, dangerIn, retainedIn } from './stack-contents.js';
+import type { Context, Listing, Named, Service } from './service.js';
+import { type Content, contentsOf, dangerIn, retainedIn } from './stack-contents.js';
 
 const EXISTING = Object.values(StackStatus).filter((status) => status !== 'DELETE_COMPLETE');
+const HAVE_RESOURCES = Object.values(StackStatus).filter((status) => status !== 'REVIEW_IN_PROGRESS');
+
+function namedAs({ StackName: name = '', StackId: arn, StackStatus, LastUpdatedTime }: Partial<Stack>): Named {
+  const isSettled = !StackStatus?.endsWith('_IN_PROGRESS');
+  return { name, arn, revision: isSettled ? `${StackStatus} ${LastUpdatedTime?.getTime()}` : undefined };
+}
 
 export function stacksService(context: Context): Service {
   const client = new CloudFormationClient({ ...context.aws });
+
+  const read = new Map<string, { readonly revision?: string; readonly contents: Content[] }>();
+
+  /** A survey needs a stack's contents twice, and a template can be a megabyte. */
+  async function contentsOnce({ arn = '', revision }: Named, signal: AbortSignal): Promise<Content[]> {
+    const known = read.get(arn);
+    if (revision && known?.revision === revision) return known.contents;
+    const contents = await contentsOf(client, arn, signal);
+    read.set(arn, { revision, contents });
+    return contents;
+  }
+
+  async function listStacks(
+    StackStatusFilter: StackStatus[],
+    NextToken: string | undefined,
+    abortSignal: AbortSignal,
+  ): Promise<Listing> {
+    const reply = await client.send(new ListStacksCommand({ NextToken, StackStatusFilter }), { abortSignal });
+    // A nested stack is named after its parent, and goes with it.
+    const stacks = (reply.StackSummaries ?? []).filter(({ ParentId }) => !ParentId);
+    return { items: stacks.map(namedAs), next: reply.NextToken };
+  }
 
   async function find(StackName: string, abortSignal: AbortSignal): Promise<Stack | undefined> {
     const reply = await client.send(new DescribeStacksCommand({ StackName }), { abortSignal }).catch((error: Error) => {
@@ -33,19 +59,12 @@ export function stacksService(context: Context): Service {
       return 'has termination protection, which Closeout never switches off. Switch it off';
     // One that only has a change set has no template yet.
     if (stack.StackStatus === 'REVIEW_IN_PROGRESS') return undefined;
-    return dangerIn(await contentsOf(client, stack.StackId ?? '', signal), context);
+    return dangerIn(await contentsOnce(namedAs(stack), signal), context);
   }
 
   return {
     middlewareStack: client.middlewareStack as Service['middlewareStack'],
-    async list(_start, NextToken, abortSignal) {
-      const reply = await client.send(new ListStacksCommand({ NextToken, StackStatusFilter: EXISTING }), {
-        abortSignal,
-      });
-      // A nested stack is named after its parent, and goes with it.
-      const stacks = (reply.StackSummaries ?? []).filter(({ ParentId }) => !ParentId);
-      return { items: stacks.map(({ StackName: name = '' }) => ({ name })), next: reply.NextToken };
-    },
+    list: (_start, token, signal) => listStacks(EXISTING, token, signal),
     async describe(name, signal) {
       const stack = /^[A-Za-z].{0,127}$/.test(name) ? await find(name, signal) : undefined;
       return stack?.StackName === name
@@ -75,20 +94,10 @@ export function stacksService(context: Context): Service {
       const message = `The stack of ${context.name} ${cause}.${role} A bucket must be emptied first: give it a resource of its own. See the stack's events, then resume.`;
       throw new Fault('refused', withStoreNames(message));
     },
-    // Deleted stacks count too, since what they retained is still there.
-    async drift(isOwn, abortSignal) {
-      const findings = new Map<string, Drift>();
-      for await (const { StackSummaries = [] } of paginateListStacks({ client }, {}, { abortSignal })) {
-        const stacks = StackSummaries.filter(
-          ({ StackStatus, ParentId }) => StackStatus !== 'REVIEW_IN_PROGRESS' && !ParentId,
-        );
-        const own = await isOwn(stacks.map(({ StackName: name = '', StackId: arn }) => ({ name, arn })));
-        for (const { arn = '' } of own) {
-          for (const each of retainedIn(await contentsOf(client, arn, abortSignal), context))
-            findings.set(each.match, each);
-        }
-      }
-      return [...findings.values()];
+    retention: {
+      // Deleted stacks count too, since what they retained is still there.
+      list: (_start, token, signal) => listStacks(HAVE_RESOURCES, token, signal),
+      findingsOf: async (stack, signal) => retainedIn(await contentsOnce(stack, signal), context),
     },
     close: () => client.destroy(),
   };

@@ -1,6 +1,7 @@
+import { CloudFormationClient, GetTemplateCommand, ListStacksCommand } from '@aws-sdk/client-cloudformation';
 import { DynamoDB } from '@aws-sdk/client-dynamodb';
 import { S3 } from '@aws-sdk/client-s3';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { realWorld } from '../../support/real-world.js';
 import { region, SERVICES, stacks, unique } from './fixture.js';
 
@@ -117,4 +118,31 @@ describe('a stack stays if it would delete', () => {
     expect([state, await existing(stem)]).toEqual(['BLOCKED', before]);
     expect(JSON.stringify((await world.act(deletionJobId, 'reveal')).body.obstacles)).toContain(why);
   });
+});
+
+test('a survey reads a template once, and finds what a stack retains on a later page of the listing', async () => {
+  const [stem, id] = [unique(), unique()];
+  await createStack(`${stem}-${id}`, { Kept: { ...table(`${stem}.${id}`), DeletionPolicy: 'Retain' } });
+  const world = await realWorld({ resources: { silo: { kind: 'stack', region, name: `${stem}-{tenant}` } } });
+  const { send } = CloudFormationClient.prototype;
+  const sent = [];
+  // The emulator lists every stack on one page, so an empty page is put before it.
+  const spy = vi.spyOn(CloudFormationClient.prototype, 'send').mockImplementation(async function (command, options) {
+    sent.push(command);
+    if (!(command instanceof ListStacksCommand)) return send.call(this, command, options);
+    const { NextToken, ...input } = command.input;
+    return NextToken ? send.call(this, new ListStacksCommand(input), options) : { NextToken: 'second' };
+  });
+  onTestFinished(() => spy.mockRestore());
+  const { openInspector } = world.deps;
+  const pages = [];
+  world.deps.openInspector = (request) => {
+    const inspector = openInspector(request);
+    const drift = async (...page) => pages[pages.push(await inspector.drift(...page)) - 1];
+    return { ...inspector, drift };
+  };
+
+  expect(await world.close(id)).toMatchObject({ state: 'BLOCKED', reason: 'drift' });
+  expect(pages).toMatchObject([{ next: { token: 'second' } }, [{ match: 'stack:retained:Kept' }]]);
+  expect(sent.filter((command) => command instanceof GetTemplateCommand)).toHaveLength(1);
 });
