@@ -7,6 +7,8 @@ export const BENCHMARKS = [
   'dynamodb',
   'postgres',
   'mysql',
+  'schema',
+  'sql-coverage',
   'links',
   'redis',
   'opensearch',

@@ -1,3 +1,4 @@
+import { remembering } from '../../core/remembering.js';
 import type { Search, SoughtId, SoughtLink } from './coverage.js';
 import type { Field } from './items.js';
 import { isNamedFor, nameOf } from './names.js';
@@ -22,17 +23,6 @@ export interface Mention {
 
 const LAST_SEGMENT = /([\p{L}\p{N}_-]*[\p{L}\p{N}])[^\p{L}\p{N}]+$/u;
 const LONGEST_NAME = 80;
-const MAX_REMEMBERED_NAMES = 10_000;
-
-/** Field names repeat in every item, though a map's keys may not. */
-function remembering(test: (name: string) => boolean): (name: string) => boolean {
-  const known = new Map<string, boolean>();
-  return (name) => {
-    const answer = known.get(name) ?? test(name);
-    if (known.size < MAX_REMEMBERED_NAMES) known.set(name, answer);
-    return answer;
-  };
-}
 
 /** The placeholder, with the fold that gives this spelling of its id. Undefined if none does. */
 export function spelt({ id, placeholder }: SoughtId, text: string): string | undefined {

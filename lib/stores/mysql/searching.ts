@@ -1,4 +1,4 @@
-import type { Content, Range, Searching } from '../sql/coverage/searching.js';
+import type { Content, Range, RangeSize, Searching } from '../sql/coverage/searching.js';
 import type { RowId } from '../sql/rows.js';
 import { countOf } from '../sql/scan.js';
 import { all, columnOf, type Expression, type Query } from '../sql/sql.js';
@@ -11,6 +11,8 @@ import { isSystemDatabase } from './silos.js';
 const RANGE_BYTES = 16 * 2 ** 20;
 /** MySQL fails a statement whose pattern takes over a few milliseconds, and a session cannot raise that limit. */
 const LONGEST_MATCHED = 2000;
+/** Each range of a table without a key reads all of it, so the number of ranges must not grow with the table. */
+const MOST_SHARES = 4;
 const CHECKSUMS = 2 ** 32;
 
 /** How far a table without a key has been read, and how many rows it had. */
@@ -33,11 +35,12 @@ async function byKey(query: Query, table: MysqlTable, from: RowId | undefined, r
 }
 
 /** The whole table is read for each range, but only the range is searched. */
-async function byChecksum(query: Query, table: MysqlTable, from: Share | undefined, rows: number): Promise<Range> {
+async function byChecksum(query: Query, table: MysqlTable, from: Share | undefined, size: RangeSize): Promise<Range> {
   const { checksum: start, total } = from ?? {
     checksum: 0,
     total: await countOf(query, table, all(), Number.MAX_SAFE_INTEGER),
   };
+  const rows = size.isFirm ? size.rows : Math.max(size.rows, total / MOST_SHARES);
   if (start === 0 && total <= rows) return { condition: all() };
   const end = start + Math.ceil((CHECKSUMS * rows) / total);
   const cells = (alias: string): string[] => table.columns.map(({ name }) => `CRC32(${columnOf(alias, name)})`);
@@ -59,11 +62,17 @@ export const searching: Searching = {
   matches: (text, pattern) => (alias, bind) =>
     `(LENGTH(${text(alias, bind)}) > ${LONGEST_MATCHED} OR ${characters(text)(alias, bind)} REGEXP ${bind(pattern)})`,
   excerpts: (text) => text,
-  async range(query, [table]: readonly MysqlTable[], from, most) {
+  firstWith(_, key: MysqlColumn, column: MysqlColumn) {
+    const kindOf = ({ type, idType, collation }: MysqlColumn): string =>
+      collation ?? (idType === 'integer' ? idType : type);
+    if (kindOf(key) !== kindOf(column) || key.idType !== column.idType) return undefined;
+    return (s, t) => `${columnOf(s, key.name)} = ${columnOf(t, column.name)}`;
+  },
+  async range(query, [table]: readonly MysqlTable[], from, { rows: most, isFirm }) {
     if (!table) return undefined;
     const rows = Math.max(1, Math.min(most, Math.floor(RANGE_BYTES / (table.rowBytes || 1))));
     // A table may gain or lose its key between two pages, and is then read from the start.
     if (table.identity.key) return byKey(query, table, Array.isArray(from) ? from : undefined, rows);
-    return byChecksum(query, table, Array.isArray(from) ? undefined : (from as Share | undefined), rows);
+    return byChecksum(query, table, Array.isArray(from) ? undefined : (from as Share | undefined), { rows, isFirm });
   },
 };

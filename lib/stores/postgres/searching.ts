@@ -1,7 +1,8 @@
 import type { Drift } from '../coverage/coverage.js';
-import type { Content, Range, Searching } from '../sql/coverage/searching.js';
-import type { Column, Schema, Table } from '../sql/schema.js';
+import type { Content, Range, RangeSize, Searching } from '../sql/coverage/searching.js';
+import { type Column, isUnique, type Schema, type Table } from '../sql/schema.js';
 import { columnOf, type Query, quoted } from '../sql/sql.js';
+import { comparesAlike, type PostgresColumn } from './comparison.js';
 
 /** `files` changes when a table is rewritten, which moves all of its rows. */
 type Place = { readonly block: number; readonly files: string };
@@ -28,7 +29,12 @@ function contentOf({ type, idType }: Column): Content | undefined {
   return idType ?? (type === 'json' || type === 'jsonb' ? 'json' : 'text');
 }
 
-async function range(query: Query, tables: readonly Table[], from: unknown, rows: number): Promise<Range | undefined> {
+async function range(
+  query: Query,
+  tables: readonly Table[],
+  from: unknown,
+  { rows }: RangeSize,
+): Promise<Range | undefined> {
   const sizes = await query<Size>(
     (bind) => `SELECT (pg_relation_size(oid) / size)::float8 AS blocks, pg_relation_filenode(oid) AS file,
         ((pg_relation_size(oid) + coalesce(pg_relation_size(nullif(reltoastrelid, 0)), 0)) / size)::float8 AS "allBlocks",
@@ -66,8 +72,17 @@ async function strays(query: Query, { tables }: Schema): Promise<Drift[]> {
   return count > 0 ? [{ match: 'postgres:pg_catalog.pg_largeobject', why, count, uncatalogued: true }] : [];
 }
 
+function firstWith(source: Table, key: PostgresColumn, column: PostgresColumn): ReturnType<Searching['firstWith']> {
+  if (!comparesAlike(key, column)) return undefined;
+  return (s, t) => {
+    const [ours, theirs] = [columnOf(s, key.name), columnOf(t, column.name)];
+    // Otherwise a planner that expects many such rows would read the table until it met one.
+    return isUnique(source, key.name) ? `${ours} = ${theirs}` : `${ours} = ANY(ARRAY[${theirs}]) ORDER BY ${ours}`;
+  };
+}
+
 export const searching: Searching = {
-  ...{ contentOf, range, strays },
+  ...{ contentOf, firstWith, range, strays },
   async schemaNames(query) {
     const rows = await query<{ name: string }>(
       `SELECT nspname AS name FROM pg_namespace WHERE nspname !~ '^(pg_|information_schema$)'`,

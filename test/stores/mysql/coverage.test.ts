@@ -47,5 +47,5 @@ test.each(['PRIMARY KEY', ''])('one stray row is found in bounded pages of a lar
   const reads = [];
   const report = await job.scan({ limit: 2000, onPage: (page) => reads.push(page.reads) });
   expect([summary(report), report.items]).toEqual([['id:it.body 1'], 10_007]);
-  expect(Math.max(...reads)).toBeLessThan(2500);
+  expect(Math.max(...reads)).toBeLessThan(3000);
 });

@@ -141,6 +141,29 @@ export function coverageCases(createDatabase) {
     });
   });
 
+  test('follows indexed links on the server, and still counts own rows, orphans and keys that hold the id', async () => {
+    const { job } = await jobFor(
+      `CREATE TABLE it (id int PRIMARY KEY, project_id int); INSERT INTO it VALUES (1, 1), (2, 2), (3, 3), (4, 9);
+      CREATE TABLE parts (name text PRIMARY KEY, it_id int, body text);
+      INSERT INTO parts VALUES ('a', 1, 'acme'), ('b', 1, ''), ('c', 2, 'acme'), ('acme/d', 2, ''), ('e', 4, 'acme');
+      CREATE TABLE seats (tenant_id text, login text); CREATE INDEX seats_login ON seats (login);
+      INSERT INTO seats VALUES ('other', 'both'), ('acme', 'both'), ('acme', 'ours'), ('other', 'theirs');
+      CREATE TABLE people (login text, bio text);
+      INSERT INTO people VALUES ('both', 'acme'), ('ours', 'acme'), ('theirs', 'acme'), ('gone', 'acme');`,
+      LINKED,
+      {
+        more: {
+          parts: { table: 'parts', column: 'it_id', value: '{it.id}' },
+          seats: { table: 'seats' },
+          people: { table: 'people', column: 'login', value: '{seats.login}' },
+        },
+      },
+    );
+    const report = await job.scan();
+    expect(summary(report).sort()).toEqual(['id:parts.body 1', 'id:parts.name 1', 'id:people.bio 1']);
+    expect(report).toMatchObject({ own: { parts: 2, people: 1 }, ownerless: 3 });
+  });
+
   test('asks another store whose a row is, and whether its link is borne out', async () => {
     const db = await createDatabase(holding('login text, bio text', `'eve', 'from acme'`));
     const store = db.store('it', { column: 'login', value: '{people.username}' });

@@ -16,6 +16,11 @@ export type Cells = Map<string, Expression>;
 /** A cell that is there only if the test holds. */
 export const flag = (test: Condition): Expression => when(test, () => `'y'`);
 
+export const isPresent =
+  ({ name }: Column): Condition =>
+  (t) =>
+    `${columnOf(t, name)} IS NOT NULL`;
+
 export const textCell = ({ name }: Pick<Column, 'name'>): string => `text:${name}`;
 export const ruleName = ({ resource, way }: Rule): string => `${resource}/${way}`;
 export const scopeCell = (rule: Rule): string => `scope:${ruleName(rule)}`;

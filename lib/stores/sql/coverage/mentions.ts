@@ -1,4 +1,5 @@
 import type { JsonObject } from '../../../core/json.js';
+import { remembering } from '../../../core/remembering.js';
 import type { SoughtId } from '../../coverage/coverage.js';
 import { spelt } from '../../coverage/mentions.js';
 import { longerIdsAround, type Span } from '../../coverage/tokens.js';
@@ -74,11 +75,16 @@ interface Candidate {
   readonly where?: JsonObject;
 }
 
-function candidatesIn({ naming }: Scan, { table }: TablePlan, group: Group, field: Field): Candidate[] {
+interface Meanings {
+  ofJsonField(name: string): Meaning;
+  ofType(type: string): Meaning | undefined;
+}
+
+function candidatesIn({ ofJsonField, ofType }: Meanings, group: Group, field: Field): Candidate[] {
   const { column, content, typeColumn } = field;
   if (content === 'json') {
     return idFieldsIn(group.cells.get(jsonCell(column)) ?? '').flatMap(({ name, values }) => {
-      const meaning = { ...naming.ofField(name, 'text', table), ids: [] };
+      const meaning = ofJsonField(name);
       return values.map((value) => ({ group, field, value, meaning }));
     });
   }
@@ -86,7 +92,7 @@ function candidatesIn({ naming }: Scan, { table }: TablePlan, group: Group, fiel
   if (text === undefined) return [];
   const type = typeColumn && group.cells.get(textCell(typeColumn));
   // Beside a type that names no table, the column's own name can still stand for the tenant.
-  const meaning = type ? (naming.ofType(type, table) ?? { ...NO_MEANING, ids: field.meaning.ids }) : field.meaning;
+  const meaning = type ? (ofType(type) ?? { ...NO_MEANING, ids: field.meaning.ids }) : field.meaning;
   const where = type ? { [typeColumn.name]: type } : undefined;
   return (content === 'list' ? membersOf(text) : [text]).map((value) => ({ group, field, value, meaning, where }));
 }
@@ -99,9 +105,11 @@ export async function valueMentions(
   sought: ReadonlyMap<Group, readonly Field[]>,
   signal: AbortSignal,
 ): Promise<Map<Group, Mention[]>> {
-  const candidates = [...sought].flatMap(([group, fields]) =>
-    fields.flatMap((f) => candidatesIn(scan, plan, group, f)),
-  );
+  const named = {
+    ofJsonField: remembering((name) => ({ ...scan.naming.ofField(name, 'text', plan.table), ids: [] })),
+    ofType: remembering((type) => scan.naming.ofType(type, plan.table)),
+  };
+  const candidates = [...sought].flatMap(([group, fields]) => fields.flatMap((f) => candidatesIn(named, group, f)));
   const mentions = new Map<Group, Mention[]>();
   async function confirm(
     isMeant: (meaning: Meaning) => boolean,

@@ -1,10 +1,11 @@
 import type { StoreContext } from '../../store.js';
 import type { SqlConfig } from '../config.js';
 import type { Column, Table } from '../schema.js';
-import { all, type Query } from '../sql.js';
+import { all, type Condition, not, type Query } from '../sql.js';
 import { type Group, membersOf, readGroups, ruleCells, scopeCell, textCell, textCells } from './cells.js';
 import { isDirect, namesTenant, type Rule, type Rules, type Source } from './rules.js';
 import type { Searching } from './searching.js';
+import { namesOthers } from './vouching.js';
 
 /**
  * Whose one rule says a row is. `kept` is for a row that has to do with the tenant and yet stays, as a shared one or
@@ -79,7 +80,8 @@ export class Owners {
 
   /** Those of `keys` that are the primary keys of the tenant's own rows. */
   async ownKeys(table: Table, column: Column, keys: readonly string[]): Promise<Set<string>> {
-    const traced = await this.trace({ table, columns: [column] }, keys, 0);
+    const isOthers = namesOthers({ rules: this.rules, searching: this.searching }, table);
+    const traced = await this.trace({ table, columns: [column] }, keys, 0, isOthers && not(isOthers));
     return new Set(keys.filter((key) => traced(key) === 'own'));
   }
 
@@ -142,6 +144,7 @@ export class Owners {
     { table, columns, resource }: Omit<Source, 'resource'> & { readonly resource?: string },
     keys: readonly string[],
     depth: number,
+    filter?: Condition,
   ): Promise<(key: string) => Standing | undefined> {
     if (keys.length === 0) return () => undefined;
     const giveUp = (): Standing => {
@@ -151,22 +154,24 @@ export class Owners {
     if (this.rules.broken.has(table) || depth > MAX_DEPTH || ++this.lookups > MAX_LOOKUPS) return giveUp;
     const rules = this.rules.owning(table);
     const holds = columns.map((column, n) =>
-      column.equalsAny([...new Set(keys.map((key) => key.split('\0')[n] ?? ''))]),
+      column.equalsAny(columns.length === 1 ? keys : [...new Set(keys.map((key) => key.split('\0')[n] ?? ''))]),
     );
     const cells = new Map([...ruleCells(this.searching, rules), ...textCells(this.searching, columns)]);
-    const reading = { from: table.sql, where: all(...holds), cells, limit: MAX_SOURCE_ROWS };
+    const reading = { from: table.sql, where: all(...holds, filter), cells, limit: MAX_SOURCE_ROWS };
     const groups = await readGroups(this.query, reading);
     const claims = await this.claims(rules, groups, depth);
 
     const [exact, folded] = [new Map<string, Standing[]>(), new Map<string, Standing[]>()];
     const fold = (key: string): string => key.toLowerCase().trimEnd();
+    // Where letter case counts, a key that the filter left out must not be taken for one that is spelt nearly alike.
+    const folds = !filter || columns.some(({ idType, isLoose }) => isLoose || idType !== 'text');
     for (const [n, group] of groups.entries()) {
       const key = this.keyIn(columns, group) ?? '';
       const standings = [...(claims[n] ?? [])]
         .filter(([rule, standing]) => standing !== 'own' || (resource ?? rule.resource) === rule.resource)
         .map(([, standing]) => standing);
       exact.set(key, [...new Set([...(exact.get(key) ?? []), ...standings])]);
-      folded.set(fold(key), standings);
+      if (folds) folded.set(fold(key), standings);
     }
     const isCut = groups.reduce((sum, { count }) => sum + count, 0) === MAX_SOURCE_ROWS;
     // A foreign key may hold two spellings equal.

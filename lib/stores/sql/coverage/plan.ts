@@ -6,12 +6,13 @@ import type { Dialect } from '../dialect.js';
 import { typeColumnOf } from '../names.js';
 import type { Column, Table } from '../schema.js';
 import type { Structure } from '../silos.js';
-import { all, type Condition, columnOf, type Expression, not, some } from '../sql.js';
-import { type Cells, flag, haveValues, primaryKeyOf, ruleCells, ruleName, textCells } from './cells.js';
+import { all, type Condition, type Expression, not, some } from '../sql.js';
+import { type Cells, flag, haveValues, isPresent, primaryKeyOf, ruleCells, ruleName, textCells } from './cells.js';
 import { hasMeaning, isIdName, type Meaning, type Naming, NO_MEANING } from './naming.js';
 import { type Equalities, isDirect, type Rule, type Rules } from './rules.js';
 import type { Content, Searching } from './searching.js';
 import { excerptsOf, hasIdFields, idFieldsOf, mayHold, type Needle } from './texts.js';
+import { isAccountedFor } from './vouching.js';
 
 /** What stays the same for a whole scan. */
 export interface Scan {
@@ -106,19 +107,6 @@ function fieldOf(
   return [{ column, content, isKey, namesOwner, isUnread, needles, meaning, typeColumn }];
 }
 
-const isPresent =
-  ({ name }: Column): Condition =>
-  (t) =>
-    `${columnOf(t, name)} IS NOT NULL`;
-
-/** The rule's columns are filled in, in a row that its `where` admits. */
-export function isFilled({ columns, where }: Rule): Condition {
-  const tests = columns.map((column): Condition => {
-    return column.idType === 'text' ? (t, bind) => `${column.text(t, bind)} <> ''` : isPresent(column);
-  });
-  return all(haveValues(where), ...tests);
-}
-
 /** The tenant's by its own id. */
 export function isTenants(
   { context }: Scan,
@@ -138,22 +126,6 @@ export function holdsIdElsewhere({ search }: Scan, { fields }: TablePlan): Condi
     ({ column: { idType }, namesOwner, isUnread }) => idType && idType !== 'integer' && !namesOwner && !isUnread,
   );
   return some(tenant && !tenant.isCommon ? others.map(({ column }) => column.equals(tenant.id)) : []);
-}
-
-/** Whether each row that fills the rule's columns in is some tenant's, or is reported in the table that it refers to. */
-function isDecisive(rules: Rules, { type, source, keeps }: Rule, below: readonly Table[] = []): boolean {
-  if (keeps || type !== 'through') return !keeps && type !== 'link';
-  if (!source || below.includes(source.table)) return false;
-  const isAlwaysFilled = ({ columns, where }: Rule): boolean => where.length === 0 && columns.every((c) => c.notNull);
-  return rules
-    .owning(source.table)
-    .some((rule) => isAlwaysFilled(rule) && isDecisive(rules, rule, [...below, source.table]));
-}
-
-function isSomeones(rule: Rule): Condition {
-  const [column] = rule.columns;
-  if (!rule.pattern || column.idType !== 'text') return isFilled(rule);
-  return all(haveValues(rule.where), column.matches(rule.pattern.source));
 }
 
 /** The rows in which the erase may have taken away what accounted for them. */
@@ -189,7 +161,7 @@ export function planOf(scan: Scan, table: Table, name: string): TablePlan {
   ]);
   // In another tenant's row, only the key and the tenant columns matter.
   const needsJudging = some([
-    not(some(rules.filter((rule) => isDecisive(scan.rules, rule)).map(isSomeones))),
+    not(isAccountedFor(scan, rules)),
     ...valued.filter(({ isKey }) => isKey).map(({ column }) => isPresent(column)),
     ...mentions(fields.filter(({ isKey, namesOwner, isUnread }) => isKey || namesOwner || isUnread)),
   ]);

@@ -12,18 +12,20 @@ import { Database } from '../database.js';
 import type { Dialect } from '../dialect.js';
 import { readStructure } from '../silos.js';
 import { all, not, type Query, some } from '../sql.js';
-import { countRows, readGroups } from './cells.js';
+import { countRows, readGroups, ruleName } from './cells.js';
 import { deniedFindings, nameFindings, ruleFindings, sightingFindings } from './findings.js';
 import { type Inventory, inventoryOf, type Unit, unitKey } from './inventory.js';
 import { judge, type Page, tallyOf } from './judge.js';
 import { Naming } from './naming.js';
-import { holdsIdElsewhere, isFilled, isTenants, planOf, type Scan } from './plan.js';
+import { holdsIdElsewhere, isTenants, planOf, type Scan } from './plan.js';
 import { Rules } from './rules.js';
+import type { RangeSize } from './searching.js';
 import { siloFindings } from './silos.js';
 import { emptyTally, isFullSample, type Tally } from './tally.js';
+import { isFilled } from './vouching.js';
 
-/** `at` is how far into the unit. */
-type Checkpoint = { readonly unit: string; readonly at?: Json; readonly tally: Tally };
+/** `at` is how far into the unit. `fitting` is the size of range in which the server last had few enough rows to send. */
+type Checkpoint = { readonly unit: string; readonly at?: Json; readonly fitting?: number; readonly tally: Tally };
 
 const MAX_PAGE_ROWS = 50_000;
 /** The most rows that the server may send at once. */
@@ -36,9 +38,10 @@ const PAGE_MS = 5000;
 async function readRange(
   scan: Scan,
   unit: Unit,
-  { at, size }: { readonly at: Json | undefined; readonly size: number },
+  at: Json | undefined,
+  size: RangeSize,
   page: Page,
-): Promise<{ readonly rows: number; readonly next?: Json }> {
+): Promise<{ readonly rows: number; readonly next?: Json; readonly fitting?: number }> {
   const { searching, context } = scan;
   const { query, tally } = page;
   const range = await searching.range(query, unit.members, at, size);
@@ -48,8 +51,8 @@ async function readRange(
   const where = all(range.condition, unit.condition);
   const tests = rules.flatMap((rule, n) => [
     all(isTenants(scan, rule), not(some(rules.slice(0, n).map((earlier) => isTenants(scan, earlier))))),
-    isFilled(rule),
-    rule.type === 'link' ? all(isFilled(rule), not(isSent)) : some([]),
+    rules.some(({ where }) => where.length > 0) ? isFilled(rule) : some([]),
+    rule.type === 'link' && !tally.rules[ruleName(rule)]?.isBorneOut ? all(isFilled(rule), not(isSent)) : some([]),
   ]);
   const elsewhere = rules.some(({ type }) => type === 'tenant') ? holdsIdElsewhere(scan, plan) : some([]);
   const [rows = 0, sent = 0, heldElsewhere, ...counts] = await countRows(query, unit.from, where, [
@@ -58,8 +61,8 @@ async function readRange(
     elsewhere,
     ...tests,
   ]);
-  const smaller = Math.floor((size * MAX_SENT_ROWS * 0.8) / sent);
-  if (sent > MAX_SENT_ROWS && smaller > 0) return readRange(scan, unit, { at, size: smaller }, page);
+  const fitting = Math.floor(((size.isFirm ? size.rows : rows) * MAX_SENT_ROWS * 0.8) / sent);
+  if (sent > MAX_SENT_ROWS && fitting > 0) return readRange(scan, unit, at, { rows: fitting, isFirm: true }, page);
 
   tally.items += rows;
   if (rules.length === 0) tally.declared += rows;
@@ -67,7 +70,7 @@ async function readRange(
   for (const [n, rule] of rules.entries()) {
     const [own, filled, accounted] = counts.slice(3 * n);
     if (own && isErased) tally.own[rule.resource] = (tally.own[rule.resource] ?? 0) + own;
-    if (filled && rules.some(({ where }) => where.length > 0)) tallyOf(tally, rule).isFilled = true;
+    if (filled) tallyOf(tally, rule).isFilled = true;
     if (own) tallyOf(tally, rule).hasOwn = true;
     if (heldElsewhere && rule.type === 'tenant') tallyOf(tally, rule).isIdElsewhere = true;
     if (accounted) tallyOf(tally, rule).isBorneOut = true;
@@ -80,7 +83,7 @@ async function readRange(
       page,
     );
   }
-  return { rows, next: range.next };
+  return { rows, next: range.next, fitting: fitting < MAX_PAGE_ROWS ? fitting : undefined };
 }
 
 async function reportOf(scan: Scan, inventory: Inventory, { query, tally }: Page): Promise<CoverageReport> {
@@ -118,10 +121,11 @@ async function readPage(
     const here = { unit: unitKey(unit), tally: page.tally };
     const isFull = reads >= most / 2 || n === MAX_UNITS_PER_PAGE || clock.monotonic() - started > PAGE_MS;
     if (n > 0 && isFull) return { reads, next: here };
-    const at = here.unit === from.unit ? from.at : undefined;
-    const { rows, next } = await readRange(scan, unit, { at, size: most - reads }, page);
+    const { at, fitting: last }: Partial<Checkpoint> = here.unit === from.unit ? from : {};
+    const size = { rows: Math.min(most - reads, last || most), isFirm: Boolean(last) };
+    const { rows, next, fitting } = await readRange(scan, unit, at, size, page);
     reads += rows;
-    if (next !== undefined) return { reads, next: { ...here, at: next } };
+    if (next !== undefined) return { reads, next: { ...here, at: next, ...(fitting && { fitting }) } };
   }
   return { reads, report: await reportOf(scan, inventory, page) };
 }

@@ -13,6 +13,13 @@ export interface Range {
   readonly next?: Json;
 }
 
+/** About so many rows, or fewer if they are large. */
+export interface RangeSize {
+  readonly rows: number;
+  /** Otherwise there may be more, if a smaller range would take as long to read. */
+  readonly isFirm: boolean;
+}
+
 /** What coverage needs of a dialect. */
 export interface Searching {
   /** What it leaves out in every database, for the certificate. */
@@ -29,10 +36,12 @@ export interface Searching {
   /** Every match in any letter case, one on each line, or else the whole text. The pattern has no capturing group. */
   excerpts(text: Expression, pattern: string): Expression;
   /**
-   * About `rows` rows, or fewer if they are large. Undefined if there are none left. There are several tables only if
-   * they are partitions of one.
+   * What goes between WHERE and LIMIT 1, to find a row of `source` whose indexed `key` equals another row's `column`.
+   * Undefined if the two are not compared in a way that the index serves.
    */
-  range(query: Query, tables: readonly Table[], from: Json | undefined, rows: number): Promise<Range | undefined>;
+  firstWith(source: Table, key: Column, column: Column): ((source: string, other: string) => string) | undefined;
+  /** Undefined if there are no rows left. There are several tables only if they are partitions of one. */
+  range(query: Query, tables: readonly Table[], from: Json | undefined, size: RangeSize): Promise<Range | undefined>;
   /** What the database holds outside its tables. */
   strays?(query: Query, schema: Schema): Promise<Drift[]>;
 }

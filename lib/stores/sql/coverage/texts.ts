@@ -11,11 +11,13 @@ import type { Searching } from './searching.js';
 
 /** A text up to this long is sent whole. */
 const SHORT = 200;
+const SHORT_JSON = 500;
 /** How far back the name of a list is sought. Some servers send a whole text, with any number of matches. */
 const LONGEST_LIST = 20_000;
 const NEARBY = '[A-Za-z0-9_.@|\\u0080-\\uffff-]{0,100}';
 const LABEL = `[A-Za-z0-9_]{1,60}\\\\?["']?[:=/#] ?(?:\\[[^\\]]*|\\\\?["'])?`;
 const JSON_ID_FIELD = '"[A-Za-z_]{0,60}ids?": ?(?:\\[[^\\]]*\\]|"[^"]*"|[0-9]+)';
+const JSON_ID_FIELDS = new RegExp(JSON_ID_FIELD, 'gi');
 
 /** Where a common id is sought only after a name for it, as in `{"org_id": 7}`. */
 export interface Needle {
@@ -34,14 +36,15 @@ export function mayHold(searching: Searching, text: Expression, { sought, needsL
     THEN ${searching.matches(lower, pattern)(t, bind)} ELSE FALSE END`;
 }
 
+function excerptsIfLong(searching: Searching, text: Expression, pattern: string, short: number): Expression {
+  return (t, bind) => `CASE WHEN CHAR_LENGTH(${text(t, bind)}) <= ${short} THEN ${text(t, bind)}
+    ELSE ${searching.excerpts(text, pattern)(t, bind)} END`;
+}
+
 export function excerptsOf(searching: Searching, text: Expression, needle: Needle): Expression {
   const start = needle.needsLabel ? `(?:${LABEL})?` : '\\\\?';
   const pattern = `${start}${NEARBY}${regExpLiteral(needle.sought.id)}${NEARBY}`;
-  return when(
-    mayHold(searching, text, needle),
-    (t, bind) => `CASE WHEN CHAR_LENGTH(${text(t, bind)}) <= ${SHORT} THEN ${text(t, bind)}
-      ELSE ${searching.excerpts(text, pattern)(t, bind)} END`,
-  );
+  return when(mayHold(searching, text, needle), excerptsIfLong(searching, text, pattern, SHORT));
 }
 
 /** JSON writes a line break with a letter, which is no part of the next word. */
@@ -69,11 +72,11 @@ export function hasIdFields(searching: Searching, text: Expression, names: reado
 
 /** The fields of a JSON text that are named like ids. */
 export function idFieldsOf(searching: Searching, text: Expression): Expression {
-  return searching.excerpts(text, JSON_ID_FIELD);
+  return excerptsIfLong(searching, text, JSON_ID_FIELD, SHORT_JSON);
 }
 
 export function idFieldsIn(excerpts: string): { readonly name: string; readonly values: readonly string[] }[] {
-  return Array.from(excerpts.matchAll(new RegExp(JSON_ID_FIELD, 'gi')), ([field]) => {
+  return Array.from(excerpts.matchAll(JSON_ID_FIELDS), ([field]) => {
     const [, name = '', value = ''] = /^"(\w*)":(.*)$/s.exec(field) ?? [];
     // An excerpt ends at the first quote, escaped or not.
     return { name, values: value.includes('\\') ? [] : membersOf(value) };
