@@ -9,6 +9,8 @@ import { LINKED_EVERY } from './units.js';
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 
 const MARKED_LINE = /\/\/ safeguard: ([\w-]+)\n.*/g;
+/** Node 20 gives each copy that a spread makes a new hidden class, which slows all that later reads it. */
+const SPREAD = /\b__spread(Values|Props)\(/g;
 
 /** The simulator and the product as one script. Each patch replaces the line below its marker, which must occur once. */
 export async function bundle(patches = {}) {
@@ -30,11 +32,12 @@ export async function bundle(patches = {}) {
     format: 'iife',
     platform: 'node',
     target: 'node20',
+    supported: { 'object-rest-spread': false },
     plugins: [{ name: 'patch', setup: (plugin) => plugin.onLoad({ filter: /\/lib\/.*\.ts$/ }, load) }],
   });
   const missing = Object.keys(patches).find((marker) => found.filter((each) => each === marker).length !== 1);
   if (missing) throw new Error(`The patch no longer applies: lib/ must hold "// safeguard: ${missing}" once.`);
-  return outputFiles[0].text;
+  return outputFiles[0].text.replace(SPREAD, 'Object.assign(');
 }
 
 export function seedsFrom(first, count) {
