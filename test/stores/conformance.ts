@@ -2,7 +2,7 @@ import { inspect as describeFully } from 'node:util';
 import { describe, expect, test } from 'vitest';
 import { type ErrorClass, Fault } from '../../lib/core/errors.js';
 import { ifWithheld, Withheld } from '../../lib/stores/shared/permit.js';
-import { coverage, drift, erase, inspect, NEVER, stored, withEraser } from './harness.js';
+import { coverage, drift, erase, eraseInParts, inspect, NEVER, stored, withEraser } from './harness.js';
 
 /** A new, empty store, and one resource in it. */
 export interface Fixture {
@@ -88,6 +88,12 @@ export function conformance(name: string, createFixture: () => Promise<Fixture>)
         if (pages % 2 === 1) await onePage(cursor);
         cursor = await onePage(cursor);
       }
+      await expectOnlyAcmeGone();
+    });
+
+    test('erases and counts each item once, into however many parts it divides its work', async () => {
+      const { store, expectOnlyAcmeGone } = await seeded();
+      expect(await eraseInParts(store, 'acme', { limit: 3 })).toMatchObject({ deleted: COUNT });
       await expectOnlyAcmeGone();
     });
 

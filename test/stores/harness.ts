@@ -124,6 +124,44 @@ export function erase(store, tenantId, { limit = 1000, from, ...options } = {}) 
   return withEraser(store, tenantId, pass, options);
 }
 
+/**
+ * One pass that is divided at its first chance, and each part once more. All of a division's parts list their first
+ * page before any erases, so an item that is in two is listed twice. `widest` is the most parts of any division.
+ */
+export async function eraseInParts(store, tenantId, { limit = 1000, count = 3, ...options } = {}) {
+  const total = { deleted: 0, listed: 0, widest: 1 };
+  async function follow(from, depth, listedFirst = async () => {}) {
+    let listed = 0;
+    const pass = async (eraser) => {
+      for (let cursor = from; ; ) {
+        const page = await eraser.list(cursor, limit, NEVER);
+        await listedFirst();
+        const { deleted } = await page.erase(NEVER);
+        total.deleted += deleted;
+        listed += page.size;
+        cursor = stored(page.next);
+        const division = cursor !== undefined && depth < 2 && (await eraser.divide?.(cursor, count, NEVER));
+        if (division || cursor === undefined) return stored(division);
+      }
+    };
+    const division = await withEraser(store, tenantId, pass, options);
+    total.listed += listed;
+    if (!division) return;
+    const { parts, rest } = division;
+    if (parts.length < 2 || parts.length > count || (depth > 0 && rest !== undefined)) {
+      throw new Error('The division breaks the contract.');
+    }
+    total.widest = Math.max(total.widest, parts.length);
+    const arrivals = [];
+    const all = Promise.all(parts.map(() => new Promise((arrive) => arrivals.push(arrive))));
+    const together = (n) => async () => void (await Promise.all([arrivals[n](), all]));
+    await Promise.all(parts.map((part, n) => follow(part, depth + 1, together(n))));
+    if (rest !== undefined) await follow(rest, depth);
+  }
+  await follow(undefined, 0);
+  return total;
+}
+
 /** The verdict on the whole store, with the total of what is erasable. */
 export function inspect(store, tenantId, options?) {
   const pass = async (inspector) => {

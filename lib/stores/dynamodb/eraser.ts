@@ -5,12 +5,18 @@ import { watchUnanswered } from '../shared/unanswered.js';
 import type { Erased, ErasePage, Eraser } from '../store.js';
 import { deleteInBatches, MAX_PAGE, REQUESTS_IN_FLIGHT } from './batch-delete.js';
 import { deletesInBatches } from './config.js';
+import { dividePartitions } from './division.js';
 import { type ReadCursor, Selection } from './selection.js';
 import { type Context, describe } from './tables.js';
 import { pick, type WireItem } from './values.js';
 import { eraseItem, type Outcome } from './writes.js';
 
-type Position = { readonly source: 'index' | 'table'; readonly lanes?: ReadCursor; readonly found?: boolean };
+type Position = { readonly source: 'index' | 'table'; readonly lanes?: ReadCursor; readonly found?: boolean; readonly isPart?: boolean };
+
+/** The verifier reads the table. What it sends back although the index shows nothing must be found there too. */
+function following({ source, found, isPart }: Position, selection: Selection): Position | undefined {
+  return source === 'table' || isPart || (found && !selection.indexCanHideItems) ? undefined : { source: 'table' };
+}
 
 export function dynamoDbEraser(context: Context): Eraser {
   const { config, aws } = context;
@@ -18,6 +24,7 @@ export function dynamoDbEraser(context: Context): Eraser {
   const withDoubt = watchUnanswered(client.middlewareStack);
   requirePermit(client.middlewareStack, context.permit);
   let known: Selection | undefined;
+  let lastLimit = MAX_PAGE;
 
   /** An item that has passed to another tenant or generation is left, and counts as neither. */
   async function erase(selection: Selection, items: readonly WireItem[], signal: AbortSignal): Promise<Erased> {
@@ -47,6 +54,7 @@ export function dynamoDbEraser(context: Context): Eraser {
     async list(cursor, limit, signal) {
       known ??= new Selection(await describe(client, config.table, signal), context);
       const selection = known;
+      lastLimit = limit;
       const saved = cursor as Position | undefined;
       const source: Position['source'] = saved?.source !== 'table' && selection.usesIndex ? 'index' : 'table';
       const from = saved?.source === source ? saved : undefined;
@@ -59,11 +67,17 @@ export function dynamoDbEraser(context: Context): Eraser {
         signal,
       );
       const { own } = await selection.claim(items, signal);
-      if (source === 'table') return pageOf(selection, own, lanes && { source, lanes });
-      const found = from?.found || own.length > 0;
-      if (lanes) return pageOf(selection, own, { source, lanes, found });
-      // The verifier reads the table. What it sends back although the index shows nothing must be found there too.
-      return pageOf(selection, own, found && !selection.indexCanHideItems ? undefined : { source: 'table' });
+      const position = { ...from, source, lanes, ...(source === 'index' && own.length > 0 && { found: true }) };
+      return pageOf(selection, own, lanes ? position : following(position, selection));
+    },
+    async divide(cursor, count, signal) {
+      const from = cursor as Position;
+      const queries = from.lanes && known?.queries({ source: from.source, values: known.claims.ownValues() });
+      if (!known || !from.lanes || !queries) return undefined;
+      const whole = 'open' in from.lanes ? from.lanes : { open: from.lanes, allBegun: true };
+      const cut = await dividePartitions(client, queries, whole, { count, limit: lastLimit }, signal);
+      const parts = cut.map((lanes): Position => ({ source: from.source, lanes, isPart: true }));
+      return parts.length > 0 ? { parts, rest: following(from, known) } : undefined;
     },
     close: async () => client.destroy(),
   };

@@ -9,8 +9,8 @@ import { spellings } from './values.js';
 
 export interface Narrowing {
   readonly attribute: string;
-  /** It passes if it holds for any of `values`. */
-  readonly operator: '=' | 'begins_with' | 'contains' | 'exists';
+  /** It passes if it holds for any of `values`. Only a sort key is `between`, which takes two. */
+  readonly operator: '=' | 'begins_with' | 'contains' | 'exists' | 'between';
   readonly values: readonly AttributeValue[];
 }
 
@@ -52,9 +52,10 @@ export function filterExpression(all: readonly Narrowing[], use: Placeholders): 
 /** A key is never in a map, and always exists. */
 export function keyCondition(keys: readonly Narrowing[], use: Placeholders): string {
   return keys
-    .flatMap(({ attribute, operator, values: [value] }) => {
+    .flatMap(({ attribute, operator, values: [value, end] }) => {
       if (!value) return [];
       const [name, operand] = [use.name(attribute), use.wireValue(value)];
+      if (operator === 'between' && end) return `${name} BETWEEN ${operand} AND ${use.wireValue(end)}`;
       return operator === '=' ? `${name} = ${operand}` : `begins_with(${name}, ${operand})`;
     })
     .join(' AND ');

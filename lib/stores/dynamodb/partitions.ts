@@ -5,15 +5,25 @@ import { hasUtf8Form } from '../shared/claims.js';
 import { linkIn, render, type Subject, shardsOf } from '../shared/template.js';
 import type { AttributeTest } from './layout.js';
 import { advance, interleaved, type Lane, type Read } from './reader.js';
+import { rangeOf, type SortRange } from './sort-ranges.js';
 import { loadKey, spellings, type WireItem } from './values.js';
 
 /** One for each of a link's values, and for each shard. */
 export interface Partitions {
-  readonly values: Pick<Values, 'page'>;
+  readonly values: Pick<Values, 'page' | 'cuts'> & {
+    /** Text that sorts as the values come, if they do not themselves. */
+    rankOf?(value: string): string;
+  };
   /** The name of the partition key. */
   readonly attribute: string;
   /** Undefined if no partition can have that value. */
   keyFor(value: string): AttributeValue | undefined;
+}
+
+export interface Queries extends Partitions {
+  /** Absent unless it is a single attribute. */
+  readonly sortKey?: string;
+  query(key: AttributeValue, range?: SortRange): Read;
 }
 
 export type PartitionCursor = {
@@ -21,6 +31,8 @@ export type PartitionCursor = {
   readonly open: readonly Lane[];
   /** The last value whose query has begun. */
   readonly after?: string;
+  /** For a part: the last value that is its own. */
+  readonly until?: string;
   readonly allBegun?: boolean;
 };
 
@@ -44,6 +56,12 @@ function inEachShard(count: number, values: Values | undefined): Partitions['val
       const next = page.next === undefined ? nextShard : `${shard}:${page.next}`;
       return { values: page.values.map((each) => `${shard}:${each}`), next };
     },
+    async cuts(range) {
+      const [from, to] = [splitShard(range.after ?? '0:')[0], range.until ? splitShard(range.until)[0] : count];
+      const shards = Array.from({ length: range.count }, (_, n) => from + Math.floor((n * (to - from)) / range.count));
+      return [...new Set(shards)].slice(1).map((shard) => `${shard}:`);
+    },
+    rankOf: (value) => value.replace(/^\d+/, (shard) => shard.padStart(String(count).length, '0')),
   };
 }
 
@@ -57,7 +75,7 @@ export function partitionsOf(
   type: ScalarAttributeType | undefined,
   subject: Subject,
   linked: Values | undefined,
-): Partitions | { readonly only: AttributeValue | undefined } {
+): (Partitions & { readonly only?: AttributeValue }) | undefined {
   const values = linkIn(template) && linked;
   const shards = shardsOf(template);
   const keyIn = (shard: number, value?: string): AttributeValue | undefined => {
@@ -69,18 +87,30 @@ export function partitionsOf(
   if (shards.length > 1) {
     return { attribute, values: inEachShard(shards.length, values), keyFor: (each) => keyIn(...splitShard(each)) };
   }
-  return values ? { attribute, values, keyFor: (value) => keyIn(0, value) } : { only: keyIn(0) };
+  if (values) return { attribute, values, keyFor: (value) => keyIn(0, value) };
+  const only = keyIn(0);
+  return only && { attribute, values: inEachShard(1, undefined), keyFor: () => only, only };
+}
+
+async function unbegun(values: Partitions['values'], from: PartitionCursor | undefined, signal: AbortSignal): Promise<ValuePage> {
+  if (from?.allBegun) return { values: [] };
+  const page = await values.page(from?.after, VALUES_PER_PAGE, signal);
+  const { rankOf = (value) => value } = values;
+  const end = from?.until === undefined ? undefined : rankOf(from.until);
+  if (end === undefined) return page;
+  const next = page.next !== undefined && rankOf(page.next) < end ? page.next : undefined;
+  return { values: page.values.filter((value) => rankOf(value) <= end), next };
 }
 
 /** At most `limit` items. A page may be empty and yet not the last. */
 export async function readPartitions(
   client: DynamoDBClient,
-  { values, attribute, keyFor, query }: Partitions & { query(key: AttributeValue): Read },
+  { values, attribute, sortKey = '', keyFor, query }: Queries,
   from: PartitionCursor | undefined,
   limit: number,
   signal: AbortSignal,
 ): Promise<{ readonly items: WireItem[]; readonly next?: PartitionCursor }> {
-  const page: ValuePage = from?.allBegun ? { values: [] } : await values.page(from?.after, VALUES_PER_PAGE, signal);
+  const page = await unbegun(values, from, signal);
   let open = from?.open ?? [];
   let begun = 0;
   const items: WireItem[] = [];
@@ -95,7 +125,7 @@ export async function readPartitions(
     if (queries.length === 0) break;
     const share = Math.floor((limit - items.length) / queries.length);
     const replies = await inParallel(queries, QUERIES_IN_FLIGHT, ({ key, lane }) =>
-      advance(client, query(key as AttributeValue), lane, share, signal),
+      advance(client, query(key as AttributeValue, rangeOf(lane, sortKey)), lane, share, signal),
     );
     items.push(...interleaved(replies.map((reply) => reply.items)));
     open = [...replies.flatMap((reply) => reply.next), ...open.slice(width)];
@@ -105,5 +135,5 @@ export async function readPartitions(
 
   const after = begun < page.values.length ? (page.values[begun - 1] ?? from?.after) : page.next;
   const allBegun = begun === page.values.length && page.next === undefined;
-  return { items, next: allBegun && open.length === 0 ? undefined : { open, after, allBegun } };
+  return { items, next: allBegun && open.length === 0 ? undefined : { open, after, until: from?.until, allBegun } };
 }

@@ -17,6 +17,8 @@ export interface Read {
 export type Lane = {
   readonly segment: number;
   readonly after?: SavedKey;
+  /** For a Query that was cut: the sort keys at which this lane began, and ends. */
+  readonly range?: readonly [SavedKey, SavedKey];
   /** How many items DynamoDB last had to read for each that passed the filter. */
   readonly sparseness: number;
 };
@@ -56,7 +58,7 @@ export async function advance(
   const sparseness = Math.max(1, Math.floor(wanted.length > 0 ? ScannedCount / wanted.length : lane.sparseness * 8));
   return {
     items,
-    next: last ? [{ segment: lane.segment, after: saveKey(last), sparseness: Math.min(sparseness, MAX_READ) }] : [],
+    next: last ? [{ ...lane, after: saveKey(last), sparseness: Math.min(sparseness, MAX_READ) }] : [],
   };
 }
 

@@ -9,9 +9,10 @@ import { Disputes } from './disputes.js';
 import { isOverwritten, membersIn } from './fields.js';
 import { type AttributeTest, type Layout, usableLayout } from './layout.js';
 import { filterExpression, keyCondition, narrowingOf } from './narrowing.js';
-import { type PartitionCursor, partitionsOf, readPartitions } from './partitions.js';
+import { type PartitionCursor, partitionsOf, type Queries, readPartitions } from './partitions.js';
 import { attributeOf, projectionOf } from './paths.js';
 import { type Lane, type Read, readPage } from './reader.js';
+import type { SortRange } from './sort-ranges.js';
 import type { Context } from './tables.js';
 import { textOf, type WireItem } from './values.js';
 import { generationOfItem, type TableWay, wayOf, waysInto } from './ways.js';
@@ -95,16 +96,24 @@ export class Selection {
     limit: number,
     signal: AbortSignal,
   ): Promise<Located> {
-    const { source, values } = search;
+    const { values } = search;
     if (values && !from && (await isEmpty(values, signal))) return { items: [] };
-    const { key, indexKey = [], types } = this.layout;
-    const partition = this.queried(source === 'index' ? indexKey : key);
-    const partitions = partition && partitionsOf(partition, types.get(partition.attribute), this.subject, values);
-    if (partitions && 'keyFor' in partitions) {
-      const query = (value: AttributeValue): Read => this.request(search, value);
-      return readPartitions(client, { ...partitions, query }, from as PartitionCursor | undefined, limit, signal);
+    const queries = this.queries(search);
+    if (queries && (!queries.only || (from && 'open' in from))) {
+      return readPartitions(client, queries, from as PartitionCursor | undefined, limit, signal);
     }
-    return readPage(client, this.request(search, partitions?.only), from as Lane[] | undefined, limit, signal);
+    return readPage(client, this.request(search, queries?.only), from as Lane[] | undefined, limit, signal);
+  }
+
+  /** Undefined if the search needs a Scan. `only` is the key, where the tenant has one partition. */
+  queries(search: Search): (Queries & { readonly only?: AttributeValue }) | undefined {
+    const { key, indexKey = [], types } = this.layout;
+    const sourceKey = search.source === 'index' ? indexKey : key;
+    const test = this.queried(sourceKey);
+    const partitions = test && partitionsOf(test, types.get(test.attribute), this.subject, search.values);
+    if (!partitions) return undefined;
+    const sortKey = sourceKey.length === 2 ? sourceKey[1] : undefined;
+    return { ...partitions, sortKey, query: (value, range) => this.request(search, value, range) };
   }
 
   generationOf(item: WireItem): Generation {
@@ -143,7 +152,7 @@ export class Selection {
   }
 
   /** A Query of one partition, or a Scan. */
-  private request({ source, values, field }: Search, partition: AttributeValue | undefined): Read {
+  private request({ source, values, field }: Search, partition: AttributeValue | undefined, range?: SortRange): Read {
     const { layout, subject, config } = this;
     const sourceKey = source === 'index' ? (layout.indexKey ?? []) : layout.key;
     const key = [...new Set([...layout.key, ...sourceKey])];
@@ -152,7 +161,8 @@ export class Selection {
     const filters = partition ? all.filter(({ attribute }) => !sourceKey.includes(attribute)) : all;
     const keys = partition && [
       { attribute: partitionKey, operator: '=' as const, values: [partition] },
-      ...all.filter(({ attribute }) => attribute === sortKey),
+      // A range lies between keys that passed the locator's own test of the sort key.
+      ...(range && sortKey ? [{ attribute: sortKey, operator: 'between' as const, values: range }] : all.filter(({ attribute }) => attribute === sortKey)),
     ];
     const use = new Placeholders();
     const input = {
