@@ -37,6 +37,7 @@ export function storeContext(
     spared = [],
     permit,
     isErased,
+    awaitTurn,
   }: StoreRequest,
 ): StoreContext<CommonConfig> {
   const home: Home = { ...accountOf(roleArn), region };
@@ -60,6 +61,7 @@ export function storeContext(
     spared,
     permit,
     isErased,
+    awaitTurn,
     subject,
     tenantIds: catalog.policy.tenantIds,
     home,

@@ -39,6 +39,7 @@ export interface StoreRequest {
   readonly spared?: readonly string[];
   readonly permit?: Permit;
   isErased?(tenantId: string): Promise<boolean>;
+  awaitTurn?(quota: string, perSecond: number): Promise<unknown>;
 }
 
 export type OpenEraser = (request: StoreRequest) => Eraser;

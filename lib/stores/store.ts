@@ -165,6 +165,8 @@ export interface StoreContext<Config extends CommonConfig> extends Pick<Runtime,
   readonly permit?: Permit;
   /** Whether another tenant has been erased, so that its id in an item is no claim to it. Only a job can tell. */
   isErased?(tenantId: string): Promise<boolean>;
+  /** Waits for a turn at a quota that every job's workers share. Only a job has one. `quota` holds no tenant data. */
+  awaitTurn?(quota: string, perSecond: number): Promise<unknown>;
   /** Makes the next attempt open a new session. `driverOf` calls it, so a driver need not. */
   discardSession(): void;
 }

@@ -94,3 +94,14 @@ export class RateBudget {
     return Math.max(0, beginsAt - clock.monotonic());
   }
 }
+
+/** For one claim: takes one unit of a named budget. */
+export function sharedQuotas(deps: RateDeps): (quota: string, perSecond: number) => Promise<unknown> {
+  const budgets = new Map<string, RateBudget>();
+  return (quota, perSecond) => {
+    const known = budgets.get(quota);
+    const budget = known?.perSecond === perSecond ? known : new RateBudget(deps, quota, perSecond);
+    budgets.set(quota, budget);
+    return budget.take(1);
+  };
+}

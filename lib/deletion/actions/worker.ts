@@ -9,6 +9,7 @@ import type { Subject } from '../../stores/shared/template.js';
 import { Claim } from '../../tasks/claim.js';
 import type { LinkEvidence } from '../../tasks/evidence.js';
 import { anotherWillWake } from '../../tasks/quiet.js';
+import { sharedQuotas } from '../../tasks/rate-budget.js';
 import { type Outcome, type TaskBudget, TaskRun, type Work } from '../../tasks/runner.js';
 import { type Task, type TaskPointer, taskIdOf, taskKey } from '../../tasks/task.js';
 import { type PageStore, sealedPages } from '../../tasks/values/pages.js';
@@ -100,6 +101,7 @@ async function perform(deps: WorkerDeps, role: Role, claim: JobClaim, run: TaskR
     const checksIds = PHASE_RULES[phaseOf(job)].refusesProtected && !enables;
     const aliasRefs = checksIds ? await checkOwnership(deps, job, subject) : [];
     const spared = hasRun(job) ? sparedBy(job, catalog, deps.clock.now()) : [];
+    const awaitTurn = sharedQuotas(deps);
     const work = await role.start({
       claim,
       catalog,
@@ -117,6 +119,7 @@ async function perform(deps: WorkerDeps, role: Role, claim: JobClaim, run: TaskR
         purpose: job.id,
         spared,
         isErased: (tenantId) => isErased(deps, tenantId),
+        awaitTurn,
       }),
     });
     const result = await run

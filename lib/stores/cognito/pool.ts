@@ -67,11 +67,12 @@ export class Pool {
   private readonly client: CognitoIdentityProviderClient;
   private readonly at: { readonly UserPoolId: string };
 
-  constructor({ config, aws, clock, permit }: Context) {
+  constructor(context: Context) {
+    const { config, aws, permit } = context;
     this.client = new CognitoIdentityProviderClient({ ...aws });
     this.at = { UserPoolId: config.userPool };
     this.withDoubt = watchUnanswered(this.client.middlewareStack);
-    keepToQuotas(this.client.middlewareStack, config, clock);
+    keepToQuotas(this.client.middlewareStack, context);
     requirePermit(this.client.middlewareStack, permit);
   }
 

@@ -23,13 +23,21 @@ export async function dividePartitions(
   const probeSize = Math.min(limit, LARGEST_PROBE);
   const range = { after: from.after, until: from.until, count, fewest: probeSize };
   const cuts = (!from.allBegun && (await values.cuts?.(range, signal))) || [];
-  const unbegun = from.allBegun ? [] : [from.after, ...cuts].map((after, n) => ({ after, until: cuts[n] ?? from.until }));
+  const unbegun = from.allBegun
+    ? []
+    : [from.after, ...cuts].map((after, n) => ({ after, until: cuts[n] ?? from.until }));
 
   const each = Math.floor((count * LANES_IN_PART) / from.open.length);
   const cut = await inParallel(from.open, count, async (lane) => {
     if (!sortKey || cuts.length > 0 || each < LANES_IN_PART) return [lane];
     const key = loadKey(lane.after ?? [])[attribute] as AttributeValue;
-    return cutLane(client, { sortKey, query: (within) => query(key, within) }, lane, { count: each, probeSize }, signal);
+    return cutLane(
+      client,
+      { sortKey, query: (within) => query(key, within) },
+      lane,
+      { count: each, probeSize },
+      signal,
+    );
   });
   const lanes = cut.flat();
   const length = Math.min(count, Math.max(unbegun.length, lanes.length));

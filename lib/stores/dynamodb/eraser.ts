@@ -11,7 +11,12 @@ import { type Context, describe } from './tables.js';
 import { pick, type WireItem } from './values.js';
 import { eraseItem, type Outcome } from './writes.js';
 
-type Position = { readonly source: 'index' | 'table'; readonly lanes?: ReadCursor; readonly found?: boolean; readonly isPart?: boolean };
+type Position = {
+  readonly source: 'index' | 'table';
+  readonly lanes?: ReadCursor;
+  readonly found?: boolean;
+  readonly isPart?: boolean;
+};
 
 /** The verifier reads the table. What it sends back although the index shows nothing must be found there too. */
 function following({ source, found, isPart }: Position, selection: Selection): Position | undefined {

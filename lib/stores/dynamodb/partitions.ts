@@ -92,7 +92,11 @@ export function partitionsOf(
   return only && { attribute, values: inEachShard(1, undefined), keyFor: () => only, only };
 }
 
-async function unbegun(values: Partitions['values'], from: PartitionCursor | undefined, signal: AbortSignal): Promise<ValuePage> {
+async function unbegun(
+  values: Partitions['values'],
+  from: PartitionCursor | undefined,
+  signal: AbortSignal,
+): Promise<ValuePage> {
   if (from?.allBegun) return { values: [] };
   const page = await values.page(from?.after, VALUES_PER_PAGE, signal);
   const { rankOf = (value) => value } = values;

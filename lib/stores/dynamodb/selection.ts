@@ -162,7 +162,9 @@ export class Selection {
     const keys = partition && [
       { attribute: partitionKey, operator: '=' as const, values: [partition] },
       // A range lies between keys that passed the locator's own test of the sort key.
-      ...(range && sortKey ? [{ attribute: sortKey, operator: 'between' as const, values: range }] : all.filter(({ attribute }) => attribute === sortKey)),
+      ...(range && sortKey
+        ? [{ attribute: sortKey, operator: 'between' as const, values: range }]
+        : all.filter(({ attribute }) => attribute === sortKey)),
     ];
     const use = new Placeholders();
     const input = {

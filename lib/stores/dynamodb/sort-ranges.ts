@@ -63,7 +63,10 @@ export async function cutLane(
 ): Promise<Lane[]> {
   const sortOf = (item: WireItem): AttributeValue => item[sortKey] as AttributeValue;
 
-  async function probe(range: SortRange | undefined, from: WireItem | 'end'): Promise<{ key?: WireItem; isLarge: boolean }> {
+  async function probe(
+    range: SortRange | undefined,
+    from: WireItem | 'end',
+  ): Promise<{ key?: WireItem; isLarge: boolean }> {
     const { input, key } = query(range);
     const start = from === 'end' ? { ScanIndexForward: false } : { ExclusiveStartKey: from };
     const command = new QueryCommand({ ...input, ...start, Limit: probeSize });
@@ -89,13 +92,16 @@ export async function cutLane(
   const end = start.isLarge ? await probe(range, 'end') : undefined;
   if (!start.key || !end?.key) return [lane];
   let pieces: Piece[] = [{ first: start.key, last: end.key, isLarge: true }];
-  for (let round = 0; round < MAX_ROUNDS && pieces.filter(({ isLarge }) => isLarge).length < count; round++) {
+  for (let round = 0; round < MAX_ROUNDS && pieces.filter(({ isLarge }) => isLarge).length < 0.75 * count; round++) {
     const halves = (await inParallel(pieces, PROBES_IN_FLIGHT, halve)).flat();
     if (halves.length === pieces.length) break;
     pieces = halves;
   }
   // A small piece goes with the next large one, and the last lane takes all that follows it.
-  const ends = pieces.filter(({ isLarge }) => isLarge).slice(0, -1).map(({ last }) => last);
+  const ends = pieces
+    .filter(({ isLarge }) => isLarge)
+    .slice(0, -1)
+    .map(({ last }) => last);
   const boundAt = (key: WireItem): SavedKey => saveKey(pick(key, [sortKey]));
   return [loadKey(lane.after ?? []), ...ends].map((after, n) => {
     const until = ends[n];

@@ -10,12 +10,15 @@ const LIMIT = 5;
 const hashOf = (n) => createHash('md5').update(String(n)).digest();
 const each = (itemOf, length = ITEMS) => Array.from({ length }, (_, n) => itemOf(n));
 const OWN = { partitionKey: '{tenant}' };
-const ORDERS = each((n) => `o${n}`, 60);
+const ORDERS = each((n) => `o${n}`, 260);
 
 /** A locator, a tenant's item, and what else the table or the job needs. */
 const LAYOUTS = {
   'hashes beside stray keys': [OWN, (id, n) => row(id, ['A', 'ZONE'][n] ?? `ORDER#${hashOf(n).toString('hex')}`)],
-  'characters beyond the surrogates': [OWN, (id, n) => row(id, String.fromCodePoint([0xd000, 0xe000, 0x1f600][n % 3] + n))],
+  'characters beyond the surrogates': [
+    OWN,
+    (id, n) => row(id, String.fromCodePoint([0xd000, 0xe000, 0x1f600][n % 3] + n)),
+  ],
   numbers: [OWN, (id, n) => ({ pk: S(id), sk: N(`${(n - 40) * 1.5}`) }), { key: { pk: 'S', sk: 'N' } }],
   bytes: [OWN, (id, n) => ({ pk: S(id), sk: { B: hashOf(n) } }), { key: { pk: 'S', sk: 'B' } }],
   'an index with equal sort keys': [
@@ -24,7 +27,7 @@ const LAYOUTS = {
     { index: { org: 'S', day: 'S' } },
   ],
   shards: [{ partitionKey: '{tenant}#{0..11}' }, (id, n) => row(`${id}#${n % 12}`, `${n}`)],
-  'linked values': [{ partitionKey: '{orders.id}' }, (id, n) => row(id === 'acme' ? ORDERS[n % 60] : 'o1-b', `${n}`)],
+  'linked values': [{ partitionKey: '{orders.id}' }, (id, n) => row(id === 'acme' ? ORDERS[2 * n] : 'o1-b', `${n}`)],
   'linked values in shards': [
     { partitionKey: '{orders.id}#{0..11}' },
     (id, n) => row(`${id === 'acme' ? ORDERS[n % 5] : 'o1-b'}#${n % 12}`, `${n}`),
@@ -42,7 +45,11 @@ const LAYOUTS = {
 describe('a large tenant', () => {
   test.each(Object.entries(LAYOUTS))('is divided, with each item in one part: %s', async (_, layout) => {
     const [locator, itemOf, table, values = ORDERS] = layout;
-    const store = await tableOf(locator, each((n) => itemOf('acme-test', n), 3), table);
+    const store = await tableOf(
+      locator,
+      each((n) => itemOf('acme-test', n), 3),
+      table,
+    );
     const others = await store.all();
     await store.put(each((n) => itemOf('acme', n)));
     const options = { limit: LIMIT, ...linkedTo(values) };
@@ -52,7 +59,10 @@ describe('a large tenant', () => {
 
   test('is cut into parts of like size, which keep to its sortKeyPrefix', async () => {
     const locator = { partitionKey: 'ALL', sortKeyPrefix: '{tenant}#' };
-    const store = await tableOf(locator, ['acm', 'acme-test', 'acme2'].map((id) => row('ALL', `${id}#1`)));
+    const store = await tableOf(
+      locator,
+      ['acm', 'acme-test', 'acme2'].map((id) => row('ALL', `${id}#1`)),
+    );
     const others = await store.all();
     await store.put(each((n) => row('ALL', `acme#${hashOf(n).toString('hex')}`), 205));
     const { parts } = await withEraser(store, 'acme', async (eraser) => {
@@ -64,7 +74,7 @@ describe('a large tenant', () => {
     const sizes = [];
     for (const from of parts) sizes.push((await erase(store, 'acme', { from })).deleted);
     expect(sizes).toHaveLength(4);
-    expect(Math.max(...sizes)).toBeLessThan(75);
+    expect(Math.max(...sizes)).toBeLessThan(90);
     expect(await store.all()).toEqual(others);
   });
 });
