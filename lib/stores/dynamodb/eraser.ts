@@ -18,6 +18,9 @@ type Position = {
   readonly isPart?: boolean;
 };
 
+/** Pages double from two rounds of batches, since other workers can join in only between pages. */
+const FIRST_PAGE = 1600;
+
 /** The verifier reads the table. What it sends back although the index shows nothing must be found there too. */
 function following({ source, found, isPart }: Position, selection: Selection): Position | undefined {
   return source === 'table' || isPart || (found && !selection.indexCanHideItems) ? undefined : { source: 'table' };
@@ -29,7 +32,7 @@ export function dynamoDbEraser(context: Context): Eraser {
   const withDoubt = watchUnanswered(client.middlewareStack);
   requirePermit(client.middlewareStack, context.permit);
   let known: Selection | undefined;
-  let lastLimit = MAX_PAGE;
+  let lastLimit = 0;
 
   /** An item that has passed to another tenant or generation is left, and counts as neither. */
   async function erase(selection: Selection, items: readonly WireItem[], signal: AbortSignal): Promise<Erased> {
@@ -59,18 +62,12 @@ export function dynamoDbEraser(context: Context): Eraser {
     async list(cursor, limit, signal) {
       known ??= new Selection(await describe(client, config.table, signal), context);
       const selection = known;
-      lastLimit = limit;
       const saved = cursor as Position | undefined;
       const source: Position['source'] = saved?.source !== 'table' && selection.usesIndex ? 'index' : 'table';
       const from = saved?.source === source ? saved : undefined;
       const search = { source, values: selection.claims.ownValues() };
-      const { items, next: lanes } = await selection.read(
-        client,
-        search,
-        from?.lanes,
-        Math.min(limit, MAX_PAGE),
-        signal,
-      );
+      lastLimit = Math.min(limit, MAX_PAGE, selection.queries(search) ? Math.max(FIRST_PAGE, 2 * lastLimit) : MAX_PAGE);
+      const { items, next: lanes } = await selection.read(client, search, from?.lanes, lastLimit, signal);
       const { own } = await selection.claim(items, signal);
       const position = { ...from, source, lanes, ...(source === 'index' && own.length > 0 && { found: true }) };
       return pageOf(selection, own, lanes ? position : following(position, selection));
