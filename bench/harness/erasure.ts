@@ -32,7 +32,8 @@ class Spent {
 }
 
 /** The API and the coordinator run in this process, untimed. The workers get all that their functions would. */
-async function deploy(aws: ModelledAws, catalog) {
+export async function deploy(aws: ModelledAws, { policy, ...rest }) {
+  const catalog = { ...rest, policy: { ...NO_WAITS, workersPerStore: 1, ...policy } };
   const { table, tableName, client } = await createControlTable();
   const time = new SkippingTime();
   const world = new World({ ...catalog, time, table });
@@ -48,10 +49,7 @@ async function deploy(aws: ModelledAws, catalog) {
     ...Object.fromEntries(QUEUES.map((queue) => [queueVariable(queue), urls[queue]])),
     [ENV.deployment]: 'bench',
     [ENV.table]: tableName,
-    [ENV.catalogVersion]: await storeCatalog(
-      world.deps,
-      checkCatalog({ ...catalog, policy: { ...NO_WAITS, ...catalog.policy } }),
-    ),
+    [ENV.catalogVersion]: await storeCatalog(world.deps, checkCatalog(catalog)),
     [ENV.dataKey]: KeyId,
     // The catalog has no alias and protects nobody, so the workers never use this key.
     [ENV.referenceKey]: 'unused',
@@ -70,7 +68,7 @@ async function deploy(aws: ModelledAws, catalog) {
 }
 
 /**
- * Takes a tenant from submit to VERIFIED, with the built eraser and verifier in new processes behind the proxy. `ms` is
+ * Takes a tenant from submit to VERIFIED, with one built eraser and verifier in new processes behind the proxy. `ms` is
  * the time inside the eraser's handler: its claim, keys, session, connections, checks, checkpoints and report.
  * `verifier` is what the two clean passes took, `survey` the inspections before them, and `links` every refresh.
  * It fails unless `expected` items
