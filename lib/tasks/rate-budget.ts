@@ -67,7 +67,6 @@ export class RateBudget {
       const lately = this.recent.reduce((sum, each) => sum + each.units, 0);
       const slice = Math.max(units, this.worthOf(SMALLEST_SLICE_MS), Math.min(lately, this.worthOf(SLICE_MS)));
       waitMs = await this.book(slice, signal);
-      // safeguard: rate-wait
       if (waitMs > 0) await clock.sleep(waitMs, signal);
       this.left = slice;
       this.lapsesAt = clock.monotonic() + SLICE_LASTS_MS;

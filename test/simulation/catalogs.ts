@@ -96,11 +96,15 @@ export const SETTLEMENTS = [
   { period: '5min' },
 ];
 
-function resourcesOf(places, retainMinutes) {
+/** The `ratePerSecond` of `rows`, where it has one. */
+const RATE = 3;
+
+function resourcesOf(places, retainMinutes, paced) {
   const resources = {};
   for (const name of places) {
     const { replicaOf, ...fields } = PLACES[name] ?? LINKED[name];
     if (fields.retain) fields.retain = { ...fields.retain, for: `${retainMinutes}min` };
+    if (paced && name === 'rows') fields.ratePerSecond = RATE;
     if (replicaOf) resources[replicaOf].replicas = [{ bucket: name.split('@')[1] }];
     else resources[name] = LINKED[name] ? fields : bucket(name, fields);
   }
@@ -138,7 +142,7 @@ function describe({ layout, waits, settlement, archive, protects, stricter, exce
       maxStartsPerHour: starts,
       protectedTenants: protects ? [OWN_ACCOUNT, TENANTS[0]] : [OWN_ACCOUNT],
     },
-    resources: resourcesOf(places, retainMinutes),
+    resources: resourcesOf(places, retainMinutes, choices.paced),
     ...(exception && { exceptions: { nightly: exceptionFor(exception) } }),
     settlement: {
       ...periods,
@@ -151,6 +155,7 @@ function describe({ layout, waits, settlement, archive, protects, stricter, exce
     // What the catalog means, for the checker.
     places,
     linked: places.filter((name) => LINKED[name] && LINKED[name].column !== 'org_id'),
+    rates: choices.paced ? { rows: RATE, 'rows@rows-dr': RATE } : {},
     neverCloses: [OWN_ACCOUNT],
     erasedAfter: ERASED_AFTER,
     retainedMs: Object.fromEntries(places.map((name) => [name, isRetained(name) ? retainMinutes * MINUTE : 0])),

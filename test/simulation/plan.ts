@@ -37,8 +37,11 @@ export function planRun(dice, linked) {
   const waitMinutes = (waits === 2 ? 16 : 0) + (retainsBriefly ? 10 : 0);
   // The day-long re-check would run again from the end of the backups.
   const backups = waits !== 3 && dice.chance(0.1) ? planBackups(dice) : undefined;
+  const isLarge = dice.chance(0.15);
   return {
     backups,
+    /** The stores are slow enough for erasers to divide their work, and the tenants that close have more rows. */
+    isLarge,
     rates: chooseRates(dice),
     faultsUntil: ((stubbornWriter ? 40 : dice.pick([4, 6, 6, 12, 12, 20, 30])) + waitMinutes) * MINUTE,
     maxOffsetMs,
@@ -60,6 +63,7 @@ export function planRun(dice, linked) {
       exception: backups?.exception,
       archive: false,
       protects: false,
+      paced: isLarge && dice.chance(0.4),
       runaway: dice.chance(0.06),
     },
     /** The chance that an operator acts at the very moment that a job or a payout changes. */

@@ -24,6 +24,9 @@ export class Product {
         for (const name of ROW_NAMES.slice(0, dice.between(1, 3))) stores.put(place, { tenant, generation: 1, name });
       }
     }
+    for (const tenant of plan.isLarge ? TENANTS.slice(plan.startsEmpty ? 1 : 0, 2) : []) {
+      for (let n = dice.between(4, 24); n > 0; n--) stores.put('rows', { tenant, generation: 1, name: `bulk-${n}` });
+    }
     this.sim.linked.start();
     // As they were at the start, for a restore.
     this.backup = stores.rowsIn('rows');

@@ -240,4 +240,29 @@ export const FOR_LINKS = {
   },
 };
 
-export const SAFEGUARDS = { ...GENERAL, ...FOR_LINKS };
+const FOR_PARTS = {
+  'wait-for-parts': {
+    patches: {
+      'wait-for-parts':
+        "if (spare.length === 0 && parts.some(({ status }) => status === 'done')) return [joined(facts, task)];",
+    },
+    caughtAs: /^P5: .* before a part had ended/,
+  },
+  'part-counts': {
+    patches: { 'part-counts': 'const counted = [];' },
+    caughtAs: /^P4: .* its workers counted/,
+  },
+  'own-division': {
+    patches: { 'own-division': 'return part?.partOf === taskIdOf(task);' },
+    caughtAs: /^(P4: .* its workers counted|recovery)/,
+  },
+  'shared-rate': {
+    patches: {
+      'shared-rate':
+        'const from = Math.max(now, this.own ?? now); this.own = from + (units / this.perSecond) * SECOND;',
+    },
+    caughtAs: /^rate: /,
+  },
+};
+
+export const SAFEGUARDS = { ...GENERAL, ...FOR_PARTS, ...FOR_LINKS };

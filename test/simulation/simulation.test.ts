@@ -9,7 +9,9 @@ it('keeps every promise over 300 seeds, which meet every fault and mostly end ve
   const { violations, totals, faults } = await simulate(script, seedsFrom(1, 300));
   expect(violations).toEqual([]);
   expect(totals.both).toBeGreaterThan(270);
-  expect(Object.keys(faults)).toEqual(expect.arrayContaining([...Object.keys(FAULTS), 'forgotten key']));
+  expect(Object.keys(faults)).toEqual(
+    expect.arrayContaining([...Object.keys(FAULTS), 'forgotten key', 'division', 'division of a part']),
+  );
 });
 
 it('replays a seed exactly, whatever ran before it, and with or without a trace', async () => {

@@ -9,15 +9,19 @@ const PAGE = 2;
 const byKey = (a, b) => (a.key < b.key ? -1 : 1);
 const heightOf = (table) => Math.max(-1, ...(REFERENCED_BY[table] ?? []).map(heightOf)) + 1;
 
-function pageOf(rows, after) {
-  const rest = rows.filter(({ key }) => key > (after ?? '')).sort(byKey);
-  return { rows: rest.slice(0, PAGE), next: rest.length > PAGE ? rest[PAGE - 1].key : undefined };
+const between = (rows, after = '', until = undefined) =>
+  rows.filter(({ key }) => key > after && !(key > until)).sort(byKey);
+
+function pageOf(rows, after, until = undefined, size = PAGE) {
+  const rest = between(rows, after, until);
+  return { rows: rest.slice(0, size), next: rest.length > size ? rest[size - 1].key : undefined };
 }
 
 /** The product's data. Each row knows whose it is, which the store ports never look at. */
 export class Stores {
   places = new Map();
   services = new Map();
+  parts = 0;
 
   constructor(sim) {
     this.sim = sim;
@@ -70,10 +74,9 @@ export class Stores {
       const { rows } = this.place(order.place);
       const found = listed.filter((key) => rows.has(key));
       sim.note?.(process.name, `erases from ${order.place}: ${found.join(', ') || 'nothing'}`);
-      sim.checker.erasure.landed(
-        order,
-        found.map((key) => rows.get(key)),
-      );
+      const landed = found.map((key) => rows.get(key));
+      sim.checker.erasure.landed(order, landed);
+      sim.checker.parts.landed(order, landed);
       for (const key of found) {
         rows.get(key).goneAt = sim.time.now;
         rows.delete(key);
@@ -82,11 +85,15 @@ export class Stores {
     };
     const nextIsIndependent = sim.dice.chance(0.5);
     let erasedAt = 0;
-    const list = (tests, { at = 0, after } = {}) => {
+    const followingOf = ({ at, part }) => (part === undefined && at + 1 < members.length ? { at: at + 1 } : undefined);
+    const list = (tests, limit, { at = 0, after, until, part } = {}) => {
       const { id: place, resource } = members[at];
-      const { rows, next } = pageOf(this.rowsIn(place).filter(tests[at]), after);
-      const following = at + 1 < members.length ? { at: at + 1 } : undefined;
-      if (rows.length === 0 && following) return list(tests, following);
+      // The linked places hold only a few rows, and must still be divided.
+      const size = Math.min(limit, sim.plan.isLarge && LINKED[place] ? 1 : PAGE);
+      const { rows, next } = pageOf(this.rowsIn(place).filter(tests[at]), after, until, size);
+      const following = followingOf({ at, part });
+      if (rows.length === 0 && following) return list(tests, limit, following);
+      if (rows.length === 0) sim.checker.parts.ended.add(part);
       const listedAt = sim.time.now;
       const listed = rows.map(({ key }) => key);
       const attempt = sim.checker.brakes.listed(request.purpose, listed.length);
@@ -101,27 +108,45 @@ export class Stores {
       return {
         size: listed.length,
         resources: [resource],
-        next: next ? { at, after: next } : following,
+        next: next ? { at, after: next, until, part } : following,
         nextIsIndependent,
         erase: async (signal) => {
           // A page that was listed ahead must be checked after the one before it has been erased.
           sim.checker.erasure.sent(order, Math.max(listedAt, erasedAt));
+          if (!sim.tableIsRestored) sim.checker.parts.sent(order, listed.length, listedAt);
           sim.meddler.runaway?.onErase(sim.checker.jobs.all.get(order.jobId));
           // As the SDK does when its first attempt times out.
           const resent = sim.fault('resent delete', process.name);
           if (resent) service.landLate(() => erase(order, listed));
           const erased = await write(() => erase(order, listed), signal);
+          if (!next) sim.checker.parts.ended.add(part);
+          if (sim.plan.isLarge && sim.dice.chance(part ? 0.4 : 0.9))
+            await process.sleep(sim.dice.between(500, 3 * SECOND));
           erasedAt = sim.time.now;
           return resent ? { ...erased, inDoubt: true } : erased;
         },
       };
     };
+    /** The cuts fall anywhere, so that parts are uneven, and some are empty. */
+    const divide = (tests, { at, after, until, part }, count) => {
+      const rows = between(this.rowsIn(members[at].id).filter(tests[at]), after, until);
+      if (rows.length === 0) return undefined;
+      const cuts = [...new Set(Array.from({ length: count - 1 }, () => sim.dice.pick(rows).key))].sort();
+      sim.count(part ? 'division of a part' : 'division', process.name);
+      const parts = [after, ...cuts].map((after, n) => ({ at, after, until: cuts[n] ?? until, part: ++this.parts }));
+      return { parts, rest: followingOf({ at, part }) };
+    };
+    const ownTests = (signal) => Promise.all(members.map(({ resource }) => ownTest(request, resource, signal)));
     return {
-      list: async (cursor, _limit, signal) => {
-        const tests = await Promise.all(members.map(({ resource }) => ownTest(request, resource, signal)));
+      divide: async (cursor, count, signal) => {
+        const tests = await ownTests(signal);
+        return read(() => divide(tests, cursor, count), signal);
+      },
+      list: async (cursor, limit, signal) => {
+        const tests = await ownTests(signal);
         if (cursor === undefined && members.some(({ id }) => LINKED[id]))
           sim.meddler.onValuesRead(request.purpose, process);
-        return read(() => list(tests, cursor), signal);
+        return read(() => list(tests, limit, cursor), signal);
       },
       close: async () => {},
     };

@@ -9,6 +9,7 @@ import { LeaseChecker } from './lease.js';
 import { LinkChecker } from './links.js';
 import { MoneyChecker } from './money.js';
 import { PageChecker } from './pages.js';
+import { PartChecker } from './parts.js';
 import { SecretChecker } from './secrets.js';
 
 /**
@@ -27,6 +28,7 @@ export class Checker {
     this.erasure = new ErasureChecker(sim, this.jobs, this.links);
     this.aliases = new AliasChecker(sim, this.jobs, this.erasure);
     this.brakes = new BrakeChecker(sim, this.jobs);
+    this.parts = new PartChecker(sim);
     this.secrets = new SecretChecker(sim);
   }
 
@@ -46,6 +48,7 @@ export class Checker {
     this.erasure.committed(changes);
     this.aliases.committed(changes);
     this.brakes.committed(changes);
+    this.parts.committed(sender, changes);
   }
 
   published({ detail }) {

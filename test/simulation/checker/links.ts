@@ -9,6 +9,13 @@ const rootsOf = (item) => (item.tenant ? [item] : item.holders.flatMap(rootsOf))
 const isOf = (item, job) =>
   rootsOf(item).some(({ tenant, generation }) => tenant === job.tenant && generation === job.generation);
 
+/** Handing out a division's parts, and what follows them, is no new start. Queueing a part again is. */
+function goesOn(before, after) {
+  if (before?.round !== after.round && !after.partOf) return false;
+  const isOver = !before || before.division !== after.division || before.status === 'done';
+  return before?.status === 'divided' || (after.partOf !== undefined && isOver);
+}
+
 /** Since when an unbroken chain of items has led to this one from another tenant, or from a later generation. */
 function neighboursSince(item, job) {
   if (!exists(item)) return Number.POSITIVE_INFINITY;
@@ -44,7 +51,7 @@ export class LinkChecker {
         if (after.refresh !== before?.refresh) Object.assign(job, { testFrom: now, test: undefined });
         else if (after.status === 'done' && before.status !== 'done')
           job.test = { endedAt: now, tookMs: after.results.links.tookMs };
-      } else if (after.action === 'erase' && sender.kind !== 'eraser' && job.test) {
+      } else if (after.action === 'erase' && sender.kind !== 'eraser' && job.test && !goesOn(before, after)) {
         this.queued(job, after, sender.process);
       }
     }
