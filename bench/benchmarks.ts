@@ -16,6 +16,7 @@ export const BENCHMARKS = [
   'lease',
   'fenced-commits',
   'settlement',
+  'balances',
   'ledger-import',
   'cold-start',
   'cli-start',

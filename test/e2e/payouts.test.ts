@@ -34,7 +34,7 @@ const bank = createServer(async (request, response) => {
   if (request.method === 'POST' && !transfers.has(key)) {
     const body = await json(request);
     const fate = fates.get(body.payee) ?? 'settled';
-    transfers.set(key, { ...body, state: fate === 'dropped' ? 'settled' : fate });
+    transfers.set(key, { ...body, id: `tr_${transfers.size}`, state: fate === 'dropped' ? 'settled' : fate });
     if (fate === 'dropped') return response.destroy();
   }
   return response.writeHead(transfers.has(key) ? 200 : 404).end(JSON.stringify(transfers.get(key)));
@@ -106,8 +106,10 @@ test('the provider pays the final statement, and the tenant is then erased', asy
   const { tenantId, payouts, sent, expectErased } = await closeWith(api, 2n ** 53n + 1n);
   await eventually(async () => expect(await payouts()).toMatchObject([{ state: 'paid', reportedBy: 'provider' }]));
   await expectErased();
-  const [{ payoutId }] = await statementsOf(api, tenantId);
-  expect(sent()).toMatchObject([{ reference: payoutId, amount: '9007199254740993', currency: 'USD' }]);
+  const [{ payoutId, providerReference }] = await statementsOf(api, tenantId);
+  expect(sent()).toMatchObject([
+    { id: providerReference, reference: payoutId, amount: '9007199254740993', currency: 'USD' },
+  ]);
 });
 
 test('L13: a payout whose reply is lost blocks erasure until the provider is asked again, and is paid once', async () => {

@@ -212,6 +212,20 @@ describe('the grants', () => {
     expect((await legal.post('/v1/tenants/release', hold)).holds).toEqual([]);
   });
 
+  test('a reader gets totals but no list of tenants, and only an approver can approve', async () => {
+    const allowed = async (method, path) => {
+      const replies = ['Read', 'Finance', 'Payouts', 'Approve'].map(async (name) => {
+        const { status } = await apiAs(await as(name), out.Url).send(method, path);
+        return status === 403 ? [] : name;
+      });
+      return (await Promise.all(replies)).flat();
+    };
+    expect(await allowed('GET', '/v1/balances')).toEqual(['Read', 'Finance']);
+    expect(await allowed('POST', '/v1/balances/search')).toEqual(['Finance']);
+    expect(await allowed('GET', '/v1/approvals')).toEqual(['Finance', 'Payouts', 'Approve']);
+    expect(await allowed('POST', `/v1/payouts/${'a'.repeat(32)}/approve`)).toEqual(['Approve']);
+  });
+
   test.each(GRANTS)('%s opens its own routes and no other', async (grant) => {
     const api = apiAs(await as(capital(grant)), out.Url);
     const opened = [];

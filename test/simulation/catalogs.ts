@@ -1,6 +1,6 @@
 import { checkCatalog } from '../../lib/catalog/check.js';
 import { resolveCatalog } from '../../lib/catalog/resolve.js';
-import { MINUTE, SECRET } from './units.js';
+import { APPROVE_ABOVE, MINUTE, SECRET } from './units.js';
 
 /** Ids that differ only by a suffix or by letter case. The last never closes. */
 export const TENANTS = [`${SECRET}acme`, `${SECRET}acme-2`, `${SECRET}ACME`];
@@ -146,6 +146,7 @@ function describe({ layout, waits, settlement, archive, protects, stricter, exce
     ...(exception && { exceptions: { nightly: exceptionFor(exception) } }),
     settlement: {
       ...periods,
+      approveAbove: { USD: String(APPROVE_ABOVE) },
       retention: '7y',
       ...(provider && { provider: { function: provider.function, keyLifetime: `${provider.keyMinutes}min` } }),
     },

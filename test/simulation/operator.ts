@@ -2,12 +2,13 @@ import { attest } from '../../lib/deletion/commands/attest.js';
 import { abandon, cancel } from '../../lib/deletion/commands/cancel.js';
 import { replay } from '../../lib/deletion/commands/controls.js';
 import { pauseAll, resumeAll } from '../../lib/deletion/commands/pause.js';
+import { decidePayout } from '../../lib/deletion/commands/payouts.js';
 import { resume } from '../../lib/deletion/commands/resume.js';
 import { submit } from '../../lib/deletion/commands/submit.js';
 import { hold, release, reopen } from '../../lib/deletion/commands/tenants.js';
 import { pauseLease, resumeLease, revokeLease } from '../../lib/lease/operator.js';
 import { listPayouts } from '../../lib/settlement/payouts/list.js';
-import { recordReport } from '../../lib/settlement/payouts/results.js';
+import { readPayout, recordReport } from '../../lib/settlement/payouts/results.js';
 import { wakeFor, wakeSettlement } from '../../lib/settlement/shards.js';
 import { writeOff } from '../../lib/settlement/write-off.js';
 import { aliasOf } from './catalogs.js';
@@ -110,12 +111,24 @@ export class Operator {
     });
   }
 
+  decide({ payoutId, amount }) {
+    const verdict = this.sim.isFaulty && this.sim.dice.chance(0.3) ? 'decline' : 'approve';
+    if (verdict === 'approve') this.sim.checker.money.approved.add(payoutId);
+    return this.ask(`${verdict} ${payoutId}`, async (deps) => {
+      const { settlement } = await deps.currentCatalog();
+      const { ref } = await readPayout(deps.table, payoutId);
+      await decidePayout(deps, settlement, ref, { payoutId, verdict, amount, by: actor });
+      await wakeSettlement(deps, wakeFor(ref, settlement));
+    });
+  }
+
   /** Pays a payout that is the user's to pay, then reports what the bank shows. No trace of it is reported as failed. */
   async resolvePayout(payoutId) {
     const { bank } = this.sim;
     const { value } = await this.ask(`show the payout ${payoutId}`, (deps) => listPayouts(deps, { payoutId }));
     const payout = value?.payouts[0];
-    if (!payout || payout.state === 'queued') return;
+    if (!payout || payout.state === 'queued' || payout.state === 'declined') return;
+    if (payout.state === 'awaiting-approval') return this.decide(payout);
     if (['pending', 'held'].includes(payout.state) && bank.statusOf(payoutId) === 'not-found') bank.pay(payout);
     const found = bank.statusOf(payoutId);
     if (found === 'accepted') return;

@@ -227,7 +227,7 @@ export class Caretaker {
     else if (reason === 'debt') operator.writeOff(job.tenant);
     else if (reason === 'came-back') this.replay(job);
     else if (reason === 'found-nowhere') operator.resume(job, { allowEmpty: true });
-    else if (reason !== 'payout')
+    else if (reason !== 'payout' && reason !== 'approval')
       operator.resume(job, { useCurrentCatalog: ['drift', 'catalog-changed'].includes(reason) });
   }
 
@@ -260,6 +260,7 @@ export class Caretaker {
   needsPerson({ record, announced }) {
     const { time, bank, cloud } = this.sim;
     const { state, payoutId } = record;
+    if (state === 'awaiting-approval') return true;
     if (state === 'pending') return announced;
     if (state === 'paid') return bank.statusOf(payoutId) === 'returned';
     if (state !== 'held' && time.now % (10 * MINUTE) >= MINUTE) return false;

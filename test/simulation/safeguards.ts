@@ -35,6 +35,10 @@ const GENERAL = {
     patches: { 'restore-doubt': 'const restoredAt = undefined;' },
     caughtAs: /^P2: .* paid twice, the second time from a restored table/,
   },
+  'approval-gate': {
+    patches: { 'approval-gate': '' },
+    caughtAs: /^P2: .* nobody has approved it/,
+  },
   'debt-block': {
     patches: { 'debt-block': '' },
     caughtAs: /^P2: Erasing began/,

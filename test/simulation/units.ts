@@ -11,3 +11,6 @@ export const SECRET = 'zq.';
 
 /** A seed's catalog has links if the seed is a multiple of this. */
 export const LINKED_EVERY = 4;
+
+/** In every catalog, a larger payout in USD needs approval. About one entry in twenty is larger. */
+export const APPROVE_ABOVE = 10n ** 12n;

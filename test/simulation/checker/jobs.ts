@@ -132,7 +132,7 @@ export class JobChecker {
       if (record.finishedAt !== undefined) continue;
       ended = false;
       const waitMs = isStopped(record) ? BLOCKED_POLL_MS : record.retry ? LONGEST_BACKOFF_MS : 0;
-      const payoutsAt = record.stop?.reason === 'payout' ? this.money.unresolvedAt : 0;
+      const payoutsAt = ['payout', 'approval'].includes(record.stop?.reason) ? this.money.unresolvedAt : 0;
       const plannedAt = Math.min(
         record.notBefore - EPOCH,
         waitEndsAt(job, this.sim.cloud.release, this.sim.plan.skewMs),

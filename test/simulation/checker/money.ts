@@ -1,22 +1,24 @@
-import { EPOCH, HOUR, MINUTE } from '../units.js';
+import { APPROVE_ABOVE, EPOCH, HOUR, MINUTE } from '../units.js';
 
 /** A tick that finds a dead leader's lease alive, the next tick, and its watch. */
 const RUN_MS = 2.5 * MINUTE;
 const LONGEST_BACKOFF_MS = 4 * HOUR;
-const RESULTS = ['paid', 'failed', 'returned'];
+const RESULTS = ['paid', 'failed', 'returned', 'declined'];
 
 const withoutTtl = ({ ttl: _, ...record }) => JSON.stringify(record);
 
 /**
  * P2. It keeps its own books, from the entries that were sent and the money that moved. An entry is booked at most
  * once, and has been if it was acknowledged. A statement agrees with those books and never changes. A payout is paid at
- * most once, to its payee, and never both kept and reversed. Erasing starts only with nothing owed, and a restored
+ * most once, to its payee, and never both kept and reversed. A large one waits for approval. Erasing starts only with nothing owed, and a restored
  * table pays nothing.
  */
 export class MoneyChecker {
   entries = new Map();
   accounts = new Map();
   payouts = new Map();
+  /** The payouts that somebody has asked to approve. */
+  approved = new Set();
   /** When a payout was last seen to have no result. */
   unresolvedAt = 0;
 
@@ -106,8 +108,12 @@ export class MoneyChecker {
     if (!payout) return this.fail(`The payout ${record.payoutId} has no statement.`);
     const { state, afterClosure } = record;
     if (state === 'paid' && payout.payments === 0) this.fail(`${record.payoutId} is recorded as paid, and was not.`);
-    if (payout.reversed !== ((state === 'failed' || state === 'returned') && !afterClosure)) {
+    if (payout.reversed !== (['failed', 'returned', 'declined'].includes(state) && !afterClosure)) {
       this.fail(`${record.payoutId} is ${state}, ${payout.reversed ? 'with' : 'without'} a reversal.`);
+    }
+    const isLarge = record.currency === 'USD' && payout.amount > APPROVE_ABOVE;
+    if (isLarge && !['awaiting-approval', 'declined'].includes(state) && !this.approved.has(record.payoutId)) {
+      this.fail(`${record.payoutId} is ${state}, and nobody has approved it.`);
     }
     if (state !== payout.record?.state) payout.movedAt = this.sim.time.now;
     payout.record = record;
