@@ -12,7 +12,7 @@ interface Visit {
 /** Runs in the browser, from its own source text, so it can use nothing else of this program. */
 function runPage(window: PageWindow): void {
   const REFRESH_MS = 4000;
-  const SLOW_MS = 3000;
+  const SLOW_MS = 4000;
   const { document, location, history, localStorage } = window;
   const visits = new Map<number, Visit>();
   let loading = new AbortController();

@@ -99,7 +99,7 @@ function whatToDo(context: ViewContext, job: JobView): Markup | undefined {
   const obstacles = job.obstacles.filter(({ sealed, uncatalogued }) => !(sealed && uncatalogued));
   return html`<section class="notice ${job.reason ? 'bad' : 'warn'}" aria-label="What to do"><h2>${text(headline)}</h2>
 ${[...more, nextAction].map((sentence) => sentence && html`<p>${text(sentence)}</p>`)}
-${facts({ Reason: isLedgers ? why : undefined, Resource: job.resource, Owner: job.owner, Error: job.errorClass, 'Next try': time(job.nextRetryAt) })}
+${facts({ Reason: job.reason === 'debt' && isLedgers ? why : undefined, Resource: job.resource, Owner: job.owner, Error: job.errorClass, 'Next try': time(job.nextRetryAt) })}
 ${obstacles.length > 0 && folded('obstacles', obstacles, OBSTACLES_SHOWN, 'obstacle', obstacleTable)}
 ${stepList(context, steps)}</section>`;
 }

@@ -8,10 +8,10 @@ import { linkTo } from './location.js';
 import { badge, type Cell, type Markup, type Tone, table, time, toneOf, withNote } from './parts.js';
 
 const DEADLINES: Readonly<Record<DeadlineState, readonly [label: string, tone: Tone] | undefined>> = {
-  'on-track': ['on track', 'plain'],
+  'on-track': ['not yet due', 'plain'],
   'at-risk': ['at risk', 'warn'],
-  missed: ['missed', 'bad'],
-  met: ['met', 'good'],
+  missed: ['late', 'bad'],
+  met: ['on time', 'good'],
   withdrawn: ['no longer proven', 'bad'],
   cancelled: undefined,
 };

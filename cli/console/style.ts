@@ -18,7 +18,7 @@ export const STYLE: string = `
 * { box-sizing: border-box; }
 body { max-width: 76rem; margin: 0 auto; padding: 0 1.5rem 3rem; background: var(--page); color: var(--ink); font: 14px/1.45 system-ui, sans-serif; overflow-wrap: break-word; }
 .stale #view { opacity: .7; }
-#trouble { position: sticky; top: 0; z-index: 1; font-weight: 600; }
+body:has(main) #trouble { position: fixed; inset: auto 0 0; z-index: 1; margin: 0; border: 2px solid var(--tone); font-weight: 600; text-align: center; }
 header { display: flex; flex-wrap: wrap; justify-content: space-between; align-items: center; gap: .5rem 1.5rem; padding: .8rem 0 .3rem; }
 header strong { font-size: 1.1rem; }
 form { display: flex; flex: 1; gap: .4rem; max-width: 30rem; margin-right: auto; }
@@ -105,6 +105,7 @@ svg .folded { stroke: var(--rule); }
   td::before { content: attr(data-label); position: absolute; left: 0; color: var(--quiet); font-size: 12.5px; }
   td:first-child { padding-left: 0; font-weight: 600; }
   td:first-child::before, td:empty, .rows li > :empty { display: none; }
+  progress { display: block; width: 100%; margin-bottom: .2rem; }
   .amount { white-space: normal; }
   .rows li { grid-template-columns: auto minmax(0, 1fr) auto; gap: .15rem .6rem; }
   .rows li > :first-child { grid-column: 1 / -1; }

@@ -11,9 +11,12 @@ export interface Anchors {
 /** Read the anchors before the records, so that a whole chain is at least as long as they say. */
 export function jobChainProblem(records: readonly AuditLink[], { signed, last }: Anchors): string | undefined {
   if (records.length === 0) return 'Record 1 is missing.';
-  const problem = chainProblem(records, signed);
-  if (problem || !last) return problem;
-  if (records.length < last.sequence) return `It ends at record ${records.length}, but the job wrote ${last.sequence}.`;
-  const isSame = records[last.sequence - 1]?.hash === last.hash;
-  return isSame ? undefined : `Record ${last.sequence} is not the one that the job wrote.`;
+  const written = Math.max(signed?.sequence ?? 0, last?.sequence ?? 0);
+  if (records.length < written) {
+    return chainProblem(records) ?? `It ends at record ${records.length}, but the job wrote ${written}.`;
+  }
+  const isSame = !last || records[last.sequence - 1]?.hash === last.hash;
+  return (
+    chainProblem(records, signed) ?? (isSame ? undefined : `Record ${last.sequence} is not the one that the job wrote.`)
+  );
 }

@@ -1,5 +1,5 @@
 // Not all of a tenant's items are deleted: some are anonymised, and some stay because they are shared.
-import type { JobSummary, ResourceView } from '../../lib/deletion/queries/view.js';
+import type { JobView, ResourceView } from '../../lib/deletion/queries/view.js';
 
 export type Counts = Pick<ResourceView, 'deleted' | 'anonymised' | 'shared'>;
 
@@ -52,11 +52,12 @@ export function whatStaysNotes(resources: readonly Counts[]): string[] {
   ];
 }
 
-/** The API has the same states for a resource under `set`, and for one whose job will never come to it. */
-export function stateLabel(resource: ResourceView, job: Pick<JobSummary, 'state'>): string {
+/** The API's states do not tell `set` from erasing, or say what the job's own state makes of them. */
+export function stateLabel(resource: ResourceView, job: Pick<JobView, 'state' | 'reason' | 'erasing'>): string {
   const { state } = resource;
-  if (state === 'present') return 'holds data';
+  if (state === 'present' || (state === 'stopped' && job.reason === 'came-back')) return 'holds data';
   if (state === 'pending' && job.state === 'CANCELLED') return 'not erased';
+  if (state === 'erasing' && job.reason && !job.erasing) return 'waiting';
   if (!anonymises(resource)) return state;
   return state === 'erasing' ? 'anonymising' : state === 'erased' ? 'anonymised' : state;
 }

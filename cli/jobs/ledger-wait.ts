@@ -29,9 +29,9 @@ function amounts({ balances }: LedgerWait, side: 'debt' | 'credit'): string {
 }
 
 function payoutWait(payout: Payout): string {
-  const { payoutId, state, afterRestore } = payout;
+  const { state, afterRestore } = payout;
   const wait = afterRestore ? 'may have been paid before the restore' : (PAYOUT_WAITS[state] ?? `is ${state}`);
-  return `A payout of ${money(payout)} ${wait}: ${payoutId}.`;
+  return `A payout of ${money(payout)} ${wait}.`;
 }
 
 /** One sentence for each thing that the ledger waits for. */

@@ -207,7 +207,7 @@ test('says at the top that an audit chain which was cut short is broken', async 
   const place = `view=job&id=${(await world.close('acme')).deletionJobId}`;
   for (const end of [-1, 2]) {
     wire.edit = (reply) => (reply.body.records ? { body: { records: reply.body.records.slice(0, end) } } : reply);
-    expect(await view(place)).toMatch(/The audit chain is broken.*Data map/);
+    expect(await view(place)).toMatch(/The audit chain is broken. It ends at record \d.*Data map/);
   }
 });
 

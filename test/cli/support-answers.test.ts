@@ -51,16 +51,14 @@ test('a job that waits for money says for what, how much and what to run, and ex
   );
   const { status, job } = await statusOf((seeded) => situation.owing(seeded, '123456'), options);
   const [{ payoutId }] = job.ledger.payouts;
-  expect(status).toContain(`A payout of 1,234.56 USD is yours to pay: ${payoutId}.`);
+  expect(status).toContain(`A payout of 1,234.56 USD is yours to pay.`);
   expect(status).toMatch(new RegExp(`closeout payouts result ${payoutId} .*RESULT +paid, failed or returned`, 's'));
   expect(JSON.stringify(job)).not.toMatch(/acme|"main"/);
 
   const large = await statusOf((seeded) => situation.owing(seeded, '123456'), {
     settlement: { ...SETTLEMENT, approveAbove: { USD: 1000 } },
   });
-  expect(large.status).toMatch(
-    /1,234\.56 USD awaits approval: (\w+)\..*closeout payouts approve \1 --amount 123456\n/s,
-  );
+  expect(large.status).toMatch(/1,234\.56 USD awaits approval\..*closeout payouts approve \w{32} --amount 123456\n/s);
 
   const paused = await statusOf(situation.leasePaused, options);
   expect(paused.status).toMatch(/lease settlement is paused.*\n {2}closeout lease resume settlement\n/s);

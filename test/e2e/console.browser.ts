@@ -235,7 +235,7 @@ const paced = { resources: { ...THREE_STORES, files: { ...THREE_STORES.files, ra
 const approving = { settlement: { ...SETTLEMENT, approveAbove: { USD: 1000 } } };
 
 test.each([
-  ['came-back', situation.cameBack, {}, '1 holds data'],
+  ['came-back', situation.cameBack, {}, '1 of 3 resources erased'],
   ['replay', situation.replayUnderPause, {}, '0 of 3 resources erased'],
   ['paused', situation.pausedAfterErasing, {}, 'It has begun to erase'],
   ['cancelled', situation.cancelled, {}, 'It erased nothing'],
