@@ -3,9 +3,9 @@ import { type Line, printable, type Span } from '../output.js';
 const DEFAULT_WIDTH = 100;
 const NARROWEST = 60;
 
-/** The terminal's width, or a usual one where the output is not a terminal. */
-export function lineWidth(): number {
-  return Math.max(NARROWEST, process.stdout.columns || process.stderr.columns || DEFAULT_WIDTH);
+/** The terminal's width, or `otherwise` where the output is not a terminal. */
+export function lineWidth(otherwise: number = DEFAULT_WIDTH): number {
+  return Math.max(NARROWEST, process.stdout.columns || process.stderr.columns || otherwise);
 }
 
 export function widthOf(line: Line): number {

@@ -4,6 +4,7 @@ import { columns, type Line, paragraphs, type Span, type Style, sparseTable, sty
 import { type CommandFormatter, formatPlainCommand } from '../shell.js';
 import { anonymises, findingLabel, formatCount, stateLabel, whatStays, whatStaysNotes } from './counts.js';
 import { deadlineSpan } from './deadline.js';
+import { lineWidth, widthOf } from './fit.js';
 import { ledgerWaits } from './ledger-wait.js';
 import { wrappedNames } from './names.js';
 import { nextSteps } from './next-steps.js';
@@ -11,6 +12,9 @@ import { jobObstacleLines, stopSummary } from './obstacles.js';
 import { rateLine } from './rates.js';
 import { qualifiersOf } from './standing.js';
 import { stepLines } from './steps.js';
+
+/** A small job's table keeps all its columns in a log file. */
+const WIDE = 120;
 
 type Fact = readonly [name: string, value: Span | undefined];
 
@@ -45,25 +49,30 @@ export function hasEnded({ state }: JobSummary): boolean {
   return state === 'VERIFIED' || state === 'CANCELLED';
 }
 
-export function evidenceTable(job: JobView): Line[] {
+/** Where the table would not fit the terminal, it loses the times of the checks, then the kinds, then all times. */
+export function evidenceTable(job: JobView, width: number = lineWidth(WIDE)): Line[] {
   const { resources } = job;
-  const rows = resources.map((resource) => {
-    const { name, kind, state, deleted, evidence } = resource;
-    return [
-      name,
-      kind,
-      state === 'stopped' || state === 'present' ? styled('red', stateLabel(resource, job)) : stateLabel(resource, job),
-      formatCount(deleted),
-      whatStays(resource),
-      shortTime(evidence.erasedAt),
-      evidence.lastFinding ? `${findingLabel(resource)} at ${shortTime(evidence.lastCheckedAt)}` : '',
-    ];
-  });
   const doneAt = resources.some(anonymises) ? 'done at' : 'erased at';
-  return [
-    ...sparseTable(['resource', 'kind', 'state', 'deleted', 'stays', doneAt, 'last check'], rows),
-    ...whatStaysNotes(resources),
-  ];
+  const draw = (dropped: number): Line[] =>
+    sparseTable(
+      ['resource', 'kind', 'state', 'deleted', 'stays', doneAt, 'last check'],
+      resources.map((resource) => {
+        const { name, kind, state, deleted, evidence } = resource;
+        const label = stateLabel(resource, job);
+        const checkedAt = evidence.lastFinding && dropped < 1 ? ` at ${shortTime(evidence.lastCheckedAt)}` : '';
+        return [
+          name,
+          dropped < 2 ? kind : '',
+          state === 'stopped' || state === 'present' ? styled('red', label) : label,
+          formatCount(deleted),
+          whatStays(resource),
+          dropped < 3 ? shortTime(evidence.erasedAt) : '',
+          (findingLabel(resource) ?? '') + checkedAt,
+        ];
+      }),
+    );
+  const fitting = [0, 1, 2].map(draw).find((lines) => lines.every((line) => widthOf(line) <= width));
+  return [...(fitting ?? draw(3)), ...whatStaysNotes(resources)];
 }
 
 export function exceptionLines({ exceptions }: Pick<JobView, 'exceptions'>): Line[] {

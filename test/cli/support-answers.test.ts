@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { planLines } from '../../cli/jobs/plan.js';
 import { Progress } from '../../cli/jobs/progress.js';
-import { jobLines, jobTable } from '../../cli/jobs/render.js';
+import { evidenceTable, jobLines, jobTable } from '../../cli/jobs/render.js';
 import { bucket, seededWorld } from '../support/world.js';
 import { servedWorld } from './served-world.js';
 import * as situation from './situations.js';
@@ -87,7 +87,9 @@ test('a plan of 128 tables puts each after those that refer to it, in lines that
   const { world } = seededWorld({ resources });
   addForeignKeys(world);
   const plan = (await world.call('POST', '/v1/plans', { tenantId: 'acme' })).body;
+  const job = await world.close('acme');
   for (const width of [80, 100, 200]) {
+    expect(printed(evidenceTable(job, width))).not.toMatch(new RegExp(`.{${width + 1}}`));
     const text = printed(planLines(plan, width));
     expect(text.split('\n').filter(({ length }) => length > width)).toEqual([]);
     expect(text.match(/postgres:public\./g)).toHaveLength(128);
