@@ -7,6 +7,7 @@ export const DESCRIPTIONS: Descriptions = {
   deadline: 'How long after a request was received its tenant must be verified as gone, such as 1mo.',
   auditRetention: 'How long the evidence of a closure is kept.',
   freezeWait: 'How long writes that began before the freeze may take to land.',
+  scanInterval: 'The least time between the scans of a large table or bucket; by default 1d.',
   quietPeriod: "The time between the verifier's two clean passes.",
   rechecks: 'When to look again, counted from VERIFIED.',
   maxStartsPerHour: 'One more job than this starting to erase within an hour pauses every job.',

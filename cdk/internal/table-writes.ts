@@ -33,7 +33,7 @@ const WRITES = {
     DeleteItem: ['JOB#*', 'TASKS#*', JOB_EVIDENCE, 'VALUES#*', 'LOOKUP#*'],
   },
   eraser: { PutItem: ['TASKS#*', 'RATE#*'] },
-  verifier: { PutItem: ['TASKS#*', 'RATE#*', 'VALUES#*'] },
+  verifier: { PutItem: ['TASKS#*', 'RATE#*', 'SCAN#*', 'VALUES#*'] },
   settlement: { PutItem: MONEY, UpdateItem: [...MONEY, 'LEASE#settlement*'], DeleteItem: ['LEDGER#*'] },
   reconciliation: { PutItem: RECONCILIATION, UpdateItem: RECONCILIATION, DeleteItem: RECONCILIATION },
   offboarding: { PutItem: [...SUBMIT, JOB_EVIDENCE, 'OFFBOARDING#*'] },

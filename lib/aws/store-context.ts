@@ -29,17 +29,20 @@ export function storeContext(
   { sessions, access, roleArn, region, clock, random }: StoreAccess,
   {
     catalog,
-    target: { resource, config, place },
+    target,
     targets,
     subject,
     links,
     purpose,
     spared = [],
     permit,
+    listed,
+    scanFor,
     isErased,
     awaitTurn,
   }: StoreRequest,
 ): StoreContext<CommonConfig> {
+  const { resource, config, place } = target;
   const home: Home = { ...accountOf(roleArn), region };
   const linkedFields = linkedFieldsOf(catalog);
   const isSource = Object.hasOwn(linkedFields, resource);
@@ -60,6 +63,8 @@ export function storeContext(
     resources: catalog.resources,
     spared,
     permit,
+    listed,
+    scan: scanFor?.(target),
     isErased,
     awaitTurn,
     subject,

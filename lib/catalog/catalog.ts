@@ -12,6 +12,7 @@ export interface Policy extends Protection {
   readonly deadline?: string;
   readonly freezeWaitMs: number;
   readonly quietPeriodMs: number;
+  readonly scanIntervalMs?: number;
   /** Ascending, counted from VERIFIED. */
   readonly rechecksMs: readonly number[];
   readonly maxStartsPerHour: number;

@@ -21,6 +21,8 @@ export interface PolicyInput {
   readonly freezeWait?: string;
   /** @default '1m' */
   readonly quietPeriod?: string;
+  /** The least time between the scans of a large table or bucket. @default '1d' */
+  readonly scanInterval?: string;
   /** @default ['1d', '7d', '30d'] */
   readonly rechecks?: readonly string[];
   /** @default 20 */
@@ -41,7 +43,7 @@ export interface PolicyInput {
 
 /** With its defaults. `selfHosted` has none, so that a catalog without it keeps its version. */
 type CheckedPolicy = PolicyInput &
-  Required<Omit<PolicyInput, 'deadline' | 'issuer' | 'workersPerStore' | 'selfHosted'>>;
+  Required<Omit<PolicyInput, 'deadline' | 'issuer' | 'scanInterval' | 'workersPerStore' | 'selfHosted'>>;
 
 export interface SettlementInput {
   readonly period: string;
@@ -120,6 +122,9 @@ export const policySchema: z.ZodType<PolicyDocument> = z.strictObject({
   deadline: deadlineField.optional(),
   freezeWait: durationField.default('16m'),
   quietPeriod: durationField.default('1m'),
+  scanInterval: longDurationField
+    .refine((text) => (parseDuration(text) ?? 0) <= 7 * DAY, 'must be at most 7d')
+    .optional(),
   rechecks: z.array(durationField).max(20).default(['1d', '7d', '30d']),
   maxStartsPerHour: z.int().min(1).default(20),
   workersPerStore: z.int().min(1).max(32).optional(),

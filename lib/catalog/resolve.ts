@@ -32,6 +32,7 @@ function resolvePolicy(policy: PolicyDocument): Policy {
     ...(policy.deadline && { deadline: policy.deadline }),
     freezeWaitMs: ms(policy.freezeWait),
     quietPeriodMs: ms(policy.quietPeriod),
+    ...(policy.scanInterval && { scanIntervalMs: ms(policy.scanInterval) }),
     rechecksMs: [...new Set(policy.rechecks.map(ms))].sort((a, b) => a - b),
     maxStartsPerHour: policy.maxStartsPerHour,
     tenantIds: policy.tenantIds,

@@ -7,7 +7,8 @@ import type { LinkedValues, LinkReader } from '../stores/links.js';
 import type { Permit } from '../stores/shared/permit.js';
 import type { Subject } from '../stores/shared/template.js';
 import type { SignInControl } from '../stores/sign-in.js';
-import type { Eraser, Inspector } from '../stores/store.js';
+import type { Eraser, Inspector, Listed } from '../stores/store.js';
+import type { Scan } from '../stores/whole-store.js';
 import type { Table } from '../table/table.js';
 
 /** What every part of deletion needs. */
@@ -38,6 +39,9 @@ export interface StoreRequest {
   /** The resources that the job leaves alone. By default none. */
   readonly spared?: readonly string[];
   readonly permit?: Permit;
+  readonly listed?: Listed;
+  /** Undefined for a target whose store is not read in scans that jobs share. */
+  scanFor?(target: Target): Scan | undefined;
   isErased?(tenantId: string): Promise<boolean>;
   awaitTurn?(quota: string, perSecond: number): Promise<unknown>;
 }

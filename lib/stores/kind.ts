@@ -185,6 +185,11 @@ export interface Kind<Config extends CommonConfig> {
   scanScope?(config: Config, place: Place): JsonObject | undefined;
   /** For a place that has no `scanScope`. It completes "Not searched, because", and names nothing. */
   readonly whyNotSearched?: string;
+  /**
+   * For a store that its driver reads through `context.scan`, so that jobs share the reads. A scan that costs `largeAt`
+   * reads makes it large. `findsItems` says that the resource's own inspection may need that scan too.
+   */
+  sharedScan?(config: Config, place: Place): { readonly largeAt: number; readonly findsItems: boolean } | undefined;
   /** The names of the fields that hold each of its locators' ids, where the text before an id does not say. */
   idFields?(config: Config): { readonly name: string; readonly template: string }[];
   /** Those that a request must give, besides any in the locators. */

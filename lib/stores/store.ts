@@ -11,6 +11,7 @@ import type { LinkedValues, LinkReader } from './links.js';
 import type { Permit } from './shared/permit.js';
 import type { Subject } from './shared/template.js';
 import type { SignInControl } from './sign-in.js';
+import type { Scan } from './whole-store.js';
 
 // Every call below does a bounded amount of work (seconds, whatever the tenant's size), leaves nothing running
 // when it settles, and gives up when its signal aborts. A rejection is classified with `toFault`, so a driver
@@ -85,7 +86,12 @@ export interface Eraser {
   close(): Promise<void>;
 }
 
-export type Inspection =
+export type Inspection = Seen & {
+  /** Only from a page of `context.scan`: an address for each item that it counted, which the eraser is given back. */
+  readonly listed?: readonly string[];
+};
+
+type Seen =
   /** Looked from the cursor to the end, and saw nothing. What has been deleted may be restorable for a time. */
   | { readonly status: 'absent'; readonly recoverableUntil?: number }
   /** Saw `count` erasable items. A caller that wants the total carries on from `next`. */
@@ -132,6 +138,12 @@ export interface AwsAccess extends ClientTimeouts {
   readonly credentials: AwsCredentialIdentityProvider;
 }
 
+/** The addresses from the last scan, in numbered pages. Their items may have changed, or gone. */
+export interface Listed {
+  readonly pages: number;
+  page(number: number, signal: AbortSignal): Promise<readonly string[]>;
+}
+
 export interface StoreLogin {
   readonly username: string;
   readonly password: string;
@@ -163,6 +175,10 @@ export interface StoreContext<Config extends CommonConfig> extends Pick<Runtime,
   readonly login?: StoreLogin;
   /** An eraser awaits it just before each request that changes data. Only a job's eraser has one. */
   readonly permit?: Permit;
+  /** For a kind that states `sharedScan`: how a job's verifier, or a plan, reads the whole store. */
+  readonly scan?: Scan;
+  /** For a job's eraser, if its inspector listed what it found. */
+  readonly listed?: Listed;
   /** Whether another tenant has been erased, so that its id in an item is no claim to it. Only a job can tell. */
   isErased?(tenantId: string): Promise<boolean>;
   /** Waits for a turn at a quota that every job's workers share. Only a job has one. `quota` holds no tenant data. */

@@ -93,3 +93,12 @@ export async function* queryAll(table: Table, query: Query, signal?: AbortSignal
     after = page.next;
   } while (after);
 }
+
+/** The first `limit` items, however short the pages are. */
+export async function queryFirst(table: Table, query: Query, limit: number): Promise<Item[]> {
+  const items: Item[] = [];
+  for await (const item of queryAll(table, { ...query, limit })) {
+    if (items.push(item) === limit) break;
+  }
+  return items;
+}

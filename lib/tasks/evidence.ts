@@ -63,6 +63,9 @@ export type BlindSpots = {
   readonly backups?: readonly Sighting[];
 };
 
+/** The sealed pages that name what the last scan found of the tenant's. `key` names the key that seals them. */
+export type Listing = { readonly id: string; readonly key: string; readonly beganAt: number; readonly pages: number };
+
 /** What a job knows of one target. It is kept across rounds. */
 export type Evidence = BlindSpots & {
   readonly identity: string;
@@ -80,6 +83,7 @@ export type Evidence = BlindSpots & {
   readonly unlisted?: number;
   /** The resources that a foreign key puts before this one. */
   readonly referencedBy?: readonly string[];
+  readonly listing?: Listing;
   readonly requestedAt?: number;
   readonly erasedAt?: number;
   readonly lastSeen?: string;

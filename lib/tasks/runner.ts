@@ -8,7 +8,7 @@ import { errorFields } from '../core/telemetry.js';
 import type { Claim } from './claim.js';
 import { INTERRUPTION_MS, paceAfterPage } from './pace.js';
 import { type Task, type TaskProgress, wakeUpFor } from './task.js';
-import { RESEND_MS, RETRY_BACKOFF } from './timings.js';
+import { PAGE_ALLOWANCE_MS, RESEND_MS, RETRY_BACKOFF } from './timings.js';
 
 export interface RunnerDeps extends Runtime {
   readonly queues: Queues;
@@ -51,8 +51,6 @@ export class SealedFault extends Fault {
 
 export type Outcome = 'done' | 'more' | 'divided' | 'halted';
 
-/** No page starts with less than this left, except the first, so that every invocation advances. */
-const PAGE_ALLOWANCE_MS = 60_000;
 /** Kept back from a page that overruns, to record that it did. */
 const REPORT_ALLOWANCE_MS = 10_000;
 const CHECKPOINT_EVERY_MS = 2000;
@@ -117,7 +115,7 @@ export class TaskRun {
       }
       if (next.cursor === undefined) return 'done';
       if (next.yields || this.remainingMs < PAGE_ALLOWANCE_MS) return 'more';
-      if (clock.monotonic() - savedAt >= CHECKPOINT_EVERY_MS) {
+      if (!next.isInStep && clock.monotonic() - savedAt >= CHECKPOINT_EVERY_MS) {
         if (this.budget.isTurnOver?.()) return 'more';
         if (!(await this.claim.save(this.unsaved))) return 'halted';
         savedAt = clock.monotonic();
@@ -125,27 +123,42 @@ export class TaskRun {
     }
   }
 
-  /** Releases the claim with the result, and wakes the next worker or the coordinator. */
-  async report(outcome: Outcome | Fault, mayStayQuiet?: () => Promise<boolean>): Promise<void> {
-    const { clock, random, queues } = this.deps;
+  /** Releases the claim with the result. Returns false if it had been lost. */
+  async release(outcome: Outcome | Fault, changes: Partial<Task> = {}): Promise<boolean> {
+    const { clock, random } = this.deps;
     const { task, unclaimed } = this.claim;
     const now = clock.now();
-    const released = { ...this.unsaved, claim: undefined, since: now, erasingUntil: unclaimed.erasingUntil };
+    const released = {
+      ...this.unsaved,
+      ...changes,
+      claim: undefined,
+      since: now,
+      erasingUntil: unclaimed.erasingUntil,
+    };
     if (outcome instanceof Fault) {
       const { errorClass, message, retryable, resource } = outcome;
       const code = outcome instanceof CodedFault ? outcome.code : undefined;
       const sealed = outcome instanceof SealedFault ? outcome.sealed : undefined;
       const fault = { errorClass, message, resource, code, sealed };
       const dueAt = now + backoffMs(RETRY_BACKOFF, Math.max(1, this.unsaved.attempts ?? task.attempts), random);
-      await this.claim.save({ ...released, status: retryable ? 'retry' : 'failed', fault, dueAt });
-    } else {
-      // If every request of this claim has been answered, none can land later.
-      const { mayEraseUntil } = this.claim.mayLandLate ? task : unclaimed;
-      const clean = { attempts: unclaimed.attempts, ...released, mayEraseUntil };
-      const status = outcome === 'done' || outcome === 'divided' ? outcome : 'queued';
-      await this.claim.save({ ...clean, status, dueAt: now + RESEND_MS });
+      return this.claim.save({ ...released, status: retryable ? 'retry' : 'failed', fault, dueAt });
     }
+    // If every request of this claim has been answered, none can land later.
+    const { mayEraseUntil } = this.claim.mayLandLate ? task : unclaimed;
+    const clean = { attempts: unclaimed.attempts, ...released, mayEraseUntil };
+    const status = outcome === 'done' || outcome === 'divided' ? outcome : 'queued';
+    return this.claim.save({ ...clean, status, dueAt: now + RESEND_MS });
+  }
+
+  /** Releases the claim, and wakes the next worker or the coordinator. */
+  async report(
+    outcome: Outcome | Fault,
+    mayStayQuiet?: () => Promise<boolean>,
+    changes?: Partial<Task>,
+  ): Promise<void> {
+    await this.release(outcome, changes);
+    const { task } = this.claim;
     if (outcome === 'done' && (await mayStayQuiet?.())) return;
-    await queues.send([outcome === 'more' ? wakeUpFor(task) : { queue: 'coordinator', jobId: task.jobId }]);
+    await this.deps.queues.send([outcome === 'more' ? wakeUpFor(task) : { queue: 'coordinator', jobId: task.jobId }]);
   }
 }

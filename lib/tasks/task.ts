@@ -6,6 +6,7 @@ import type { Key, Write } from '../table/table.js';
 import type { Results } from './evidence.js';
 import type { Pace } from './pace.js';
 import { pack, unpack } from './packing.js';
+import { type ScanWait, scanEntry } from './scan-wait.js';
 
 /** `inspect` looks for the tenant's data. `recheck` also inspects backups, and `survey` every blind spot. */
 export type Action = 'erase' | 'inspect' | 'recheck' | 'survey';
@@ -61,6 +62,10 @@ export type Task = Key & {
   readonly pace?: Pace;
   /** Sealed. */
   readonly cursor?: string;
+  /** While it waits for a scan that jobs share, or has a part in one. */
+  readonly scan?: ScanWait;
+  /** The stores whose shared scans have served it. */
+  readonly scanned?: readonly string[];
   /** For a part: the id of the task whose work it shares. Its results count only what it has erased itself. */
   readonly partOf?: string;
   /** Names one division of a task. A part of any other has been counted already, or is no longer wanted. */
@@ -102,15 +107,15 @@ export function quietPartition({ jobId, round }: Task): string {
   return `${tasksPartition(jobId)}#${round}`;
 }
 
-export function isOpenAndQuiet({ quiet, status }: Pick<Task, 'quiet' | 'status'>): boolean {
-  return quiet !== undefined && (status === 'queued' || status === 'running');
+export function isOpenAndQuiet({ quiet, status, scan }: Pick<Task, 'quiet' | 'status' | 'scan'>): boolean {
+  return quiet !== undefined && !scan && (status === 'queued' || status === 'running');
 }
 
 /** Compare-and-set, as `replace` is. */
 export function taskWrite(task: Task): { readonly write: Write; readonly record: Task } {
   const index = isOpenAndQuiet(task)
     ? { duePk: quietPartition(task), dueSk: String(task.quiet).padStart(6, '0') }
-    : { duePk: undefined, dueSk: undefined };
+    : scanEntry(task.scan);
   const { write, record } = replace<StoredTask>({ ...task, ...index, results: pack(task.results) });
   return { write, record: { ...record, results: task.results } };
 }
@@ -125,6 +130,8 @@ export interface TaskProgress {
   readonly parts?: readonly Json[];
   /** The task goes to the back of its queue, so that others get a worker. */
   readonly yields?: true;
+  /** Other tasks are at the same page. None saves a checkpoint, so that after a crash they all go back to the same one. */
+  readonly isInStep?: true;
 }
 
 /** What a work queue's message holds. `target` is the task's id. */
@@ -150,8 +157,15 @@ export function taskIdOf({ sk }: Key): string {
   return sk.slice(TASK_PREFIX.length);
 }
 
-/** A task that is part-way has proved large, and one that has been tried before may be what killed its worker. */
+export function pointerTo(key: Key): TaskPointer {
+  return { jobId: key.pk.slice(tasksPartition('').length), target: taskIdOf(key) };
+}
+
+/**
+ * A task that is part-way has proved large, and one that has been tried before may be what killed its worker. One that
+ * waits for a scan may bring a whole batch with it.
+ */
 export function wakeUpFor(task: Task): WakeUp {
-  const alone = task.cursor !== undefined || task.attempts > 0 || undefined;
+  const alone = task.cursor !== undefined || task.attempts > 0 || task.scan !== undefined || undefined;
   return { queue: task.queue, jobId: task.jobId, target: taskIdOf(task), alone };
 }

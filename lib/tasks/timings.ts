@@ -13,6 +13,8 @@ export const GROUP_WRITE_WAIT_MS = 500;
 export const WORKER_LIFETIME_MS: number = 2 * MINUTE;
 /** A claim is revoked only once its worker must be dead. */
 export const CLAIM_MS: number = WORKER_LIFETIME_MS + 30 * SECOND;
+/** No page starts with less than this left, except the first, so that every invocation advances. */
+export const PAGE_ALLOWANCE_MS: number = MINUTE;
 /** AWS refuses a request this long after it was signed. */
 export const LATE_REQUEST_MS: number = 15 * MINUTE;
 

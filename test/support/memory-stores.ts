@@ -1,5 +1,6 @@
 import { isDeclared } from '../../lib/catalog/declared.js';
 import { scanItems } from '../../lib/stores/coverage/scan.js';
+import { sharing } from '../../lib/stores/coverage/sharing.js';
 import { render } from '../../lib/stores/shared/template.js';
 
 const PAGE = 1000;
@@ -83,7 +84,7 @@ export class MemoryStores {
   };
 
   /** The real scan, over the keys of every place in the store. */
-  openCoverage = ({ catalog, target, targets, subject, links }, search) => {
+  openCoverage = ({ catalog, target, targets, subject, links, scanFor }, search) => {
     const keys = () => targets.flatMap(({ id }) => [...this.keysOf(id)].map((key) => [id, key]));
     const source = {
       store: `${target.config.kind}:${target.config.bucket ?? target.id}`,
@@ -105,7 +106,7 @@ export class MemoryStores {
       close: async () => {},
     };
     const context = { subject, links, tenantIds: 'text', isDeclared: (name) => isDeclared(catalog, name) };
-    return scanItems(source, context, search);
+    return scanItems(sharing(source, { scan: scanFor?.(target) }), context, search);
   };
 
   /** Keys have no fields. `MemoryRows` has links. */

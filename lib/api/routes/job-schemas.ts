@@ -49,6 +49,7 @@ const resource = outlineSchema.extend({
   anonymised: z.int().optional(),
   shared: z.int().optional(),
   alreadyAbsent: z.int(),
+  scanAt: time.optional(),
   evidence: z.object({
     requestedAt: time.optional(),
     erasedAt: time.optional(),

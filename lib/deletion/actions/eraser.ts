@@ -22,6 +22,7 @@ import { jobKey, readJob, readTask } from '../records.js';
 import { Divider } from './divider.js';
 import { ErasePermit } from './erase-permit.js';
 import { JobValues } from './links/values.js';
+import { listedFor } from './scans/listing.js';
 import { type SignInDeps, startDisabling, startEnabling } from './sign-in.js';
 import { type Assigned, loadLinks, runTask, targetsIn, wants } from './worker.js';
 
@@ -71,7 +72,8 @@ async function startErasing(deps: EraserDeps, assigned: Assigned): Promise<Work>
   const links = (usesLinks && (await loadLinks(deps, assigned))) || NO_LINKS;
   const permit = new ErasePermit(clock, () => mayErase(deps, assigned, usesLinks));
   const request = assigned.request(targets, new JobValues(catalog, new RunReader(pages), () => links));
-  const eraser = deps.openEraser({ ...request, permit: () => permit.require() });
+  const listed = listedFor(deps, assigned, claim.task.results.evidence[first.id]?.listing);
+  const eraser = deps.openEraser({ ...request, listed, permit: () => permit.require() });
   const pacer = new Pacer(deps, claim, targets);
   const divider = new Divider(deps, claim.task, eraser);
   const startedAt = clock.monotonic();

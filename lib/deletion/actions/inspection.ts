@@ -4,8 +4,8 @@ import { Fault } from '../../core/errors.js';
 import type { Json } from '../../core/json.js';
 import type { Search } from '../../stores/coverage/coverage.js';
 import { kindOf } from '../../stores/kinds.js';
-import type { Inspector, Cursor as StoreCursor } from '../../stores/store.js';
-import type { DriftFinding, Evidence, LinkState } from '../../tasks/evidence.js';
+import type { Inspector, Inspection as Seen, Cursor as StoreCursor } from '../../stores/store.js';
+import type { DriftFinding, Evidence, LinkState, Listing } from '../../tasks/evidence.js';
 import type { Action } from '../../tasks/task.js';
 import { linkProblem, usesOf } from '../model/links.js';
 import { type Scan, scansOf } from '../model/scans.js';
@@ -13,14 +13,17 @@ import type { SeeBackups, StoreRequest } from '../ports.js';
 import { searchFor } from './coverage/search.js';
 import { type ScanDeps, StoreScan } from './coverage/store-scan.js';
 import type { JobValues } from './links/values.js';
+import type { Draft, Lister } from './scans/listing.js';
 
 export interface InspectionDeps extends ScanDeps {
   readonly seeBackups: SeeBackups;
 }
 
 type Stage = 'describe' | 'inspect' | 'inspectFirstPage' | 'countShared' | 'drift' | 'coverage' | 'backups';
-export type StageCursor = { readonly stage: Stage; readonly from?: Json };
-type Findings = Partial<Evidence> & { readonly next?: Json };
+/** What an inspection that scans has gathered beside its own finding. */
+type Beside = { readonly search?: Json; readonly draft?: Draft; readonly isPresent?: boolean };
+export type StageCursor = { readonly stage: Stage; readonly from?: Json; readonly beside?: Beside };
+type Findings = Partial<Evidence> & { readonly next?: Json; readonly beside?: Beside };
 
 /** `check` is a survey for no tenant, which inspects at most one page to see that it can, and then accounts for the store. */
 export type Depth = Exclude<Action, 'erase'> | 'check';
@@ -36,6 +39,7 @@ const MAX_DRIFT = 1000;
 interface Step {
   readonly target: Target;
   readonly from: Json | undefined;
+  readonly beside: Beside | undefined;
   readonly known: Evidence;
   readonly signal: AbortSignal;
 }
@@ -52,6 +56,8 @@ export interface Progress {
   readonly hasErased: boolean;
   /** Whether the target has been attested, so that no task inspects it. */
   isLeftAlone(target: Target): boolean;
+  /** Undefined if no eraser is going to want what a scan finds. */
+  listerFor(target: Target): Lister | undefined;
 }
 
 /** One inspection of the targets in one store, in bounded pages. It changes nothing, not even in the control table. */
@@ -87,15 +93,21 @@ export class Inspection {
     known: Evidence,
     signal: AbortSignal,
   ): Promise<{ readonly cursor?: StageCursor; readonly evidence: Evidence }> {
-    const { stage, from } = cursor ?? { stage: this.stages[0] as Stage };
-    const { next, ...findings } = await this[stage]({ target, from, known, signal }).catch((error: unknown) => {
+    const { stage, from, beside: before } = cursor ?? { stage: this.stages[0] as Stage };
+    const step = { target, from, beside: before, known, signal };
+    const {
+      next,
+      beside = before,
+      ...findings
+    } = await this[stage](step).catch((error: unknown) => {
       const { errorClass, message, resource = target.resource } = toFault(error);
       throw new Fault(errorClass, message, resource);
     });
     const evidence = { ...known, ...findings };
-    if (next !== undefined) return { cursor: { stage, from: next }, evidence };
+    if (next !== undefined) return { cursor: { stage, from: next, beside }, evidence };
     const later = this.stages.slice(this.stages.indexOf(stage) + 1);
-    if (evidence.lastFinding?.status !== 'unverifiable') return { cursor: later[0] && { stage: later[0] }, evidence };
+    if (evidence.lastFinding?.status !== 'unverifiable')
+      return { cursor: later[0] && { stage: later[0], beside }, evidence };
     // A store that describes itself can still say what the catalog lacks, which is often the cause.
     if (this.inspector.describe && later.includes('drift')) return { cursor: { stage: 'drift' }, evidence };
     return { evidence: { ...evidence, unproven: undefined, searched: undefined, drift: findings.drift } };
@@ -122,12 +134,37 @@ export class Inspection {
     };
   }
 
-  private async inspect({ target: { resource }, from, known, signal }: Step): Promise<Findings> {
+  private async inspect(step: Step): Promise<Findings> {
+    const { from, signal } = step;
+    const { resource } = step.target;
     // safeguard: unreadable-links
     const problem = linkProblem(this.request.catalog, this.links, resource);
     if (problem) return this.unverifiable(problem);
-    const seen = await this.inspector.inspect(from, signal, resource);
-    if (seen.status === 'unfinished') return { next: seen.next };
+    const { listed, ...seen } = await this.inspector.inspect(from, signal, resource);
+    if (listed && this.job) return this.scanned(step, seen, listed, this.job.listerFor(step.target));
+    return seen.status === 'unfinished' ? { next: seen.next } : { ...this.found(step, seen), listing: undefined };
+  }
+
+  /** An inspection that scans goes on to the end. It lists for the eraser, and the search takes the same pages. */
+  private async scanned(
+    step: Step,
+    seen: Seen,
+    listed: readonly string[],
+    list: Lister | undefined,
+  ): Promise<Findings> {
+    const { target, beside: before = {}, signal } = step;
+    const scan = this.stages.includes('coverage') ? this.scanBy.get(target.id) : undefined;
+    const search = scan && (await this.storeScan(scan).read(before.search, signal));
+    const next = 'next' in seen ? seen.next : undefined;
+    const draft = await list?.(before.draft, listed, next === undefined);
+    const isPresent = before.isPresent || seen.status === 'present';
+    if (next !== undefined) return { next, beside: { search, draft, isPresent }, scanned: search?.reads };
+    const { pending: _, ...listing } = draft ?? {};
+    const found = this.found(step, isPresent ? { status: 'present', count: 1 } : { status: 'absent' });
+    return { ...found, listing: draft && (listing as Listing), beside: { search } };
+  }
+
+  private found({ target: { resource }, known }: Step, seen: Exclude<Seen, { status: 'unfinished' }>): Findings {
     const now = this.deps.clock.now();
     const present = seen.status === 'present';
     return {
@@ -186,11 +223,11 @@ export class Inspection {
     return 'next' in found ? found : { drift: listed(found, target) };
   }
 
-  private async coverage({ target, from, known, signal }: Step): Promise<Findings> {
-    const none = { searched: undefined, scanned: undefined, unproven: undefined };
+  private async coverage({ target, from, beside, known, signal }: Step): Promise<Findings> {
+    const none = { searched: undefined, scanned: undefined, unproven: undefined, beside: {} };
     const scan = this.scanBy.get(target.id);
     if (!scan) return none;
-    const { drift, ...outcome } = await this.storeScan(scan).page(from, signal);
+    const { drift, ...outcome } = await this.storeScan(scan).page(from ?? beside?.search, signal);
     return { ...none, ...outcome, ...(drift && { drift: [...(known.drift ?? []), ...drift] }) };
   }
 

@@ -23,7 +23,7 @@ import { mayWithdraw } from '../model/quiet.js';
 import { sparedBy } from '../model/scope.js';
 import { hasFailedRepeatedly, isSignInTask, wantsForSignIn } from '../model/sign-in.js';
 import { hasRun, isWorking, phaseOf } from '../model/stage.js';
-import type { KeyedDeps, StoreRequest } from '../ports.js';
+import type { DeletionDeps, KeyedDeps, StoreRequest } from '../ports.js';
 import { jobKey, readJob, readTask } from '../records.js';
 import { openSubject } from '../secret.js';
 import { isErased } from './erased-tenants.js';
@@ -78,18 +78,40 @@ export function wants(job: Job | undefined, task: Task | undefined): boolean {
   return isSignInTask(task) ? wantsForSignIn(job, task) : isWorking(job) && task.round === job.round;
 }
 
-function claimTask(deps: WorkerDeps, role: Role, { jobId, target }: TaskPointer): Promise<JobClaim | undefined> {
+export interface Loaded {
+  readonly pointer: TaskPointer;
+  readonly job: Job | undefined;
+  readonly task: Task | undefined;
+}
+
+export async function loadTasks({ table }: DeletionDeps, pointers: readonly TaskPointer[]): Promise<Loaded[]> {
+  const items = await table.getMany(pointers.flatMap(({ jobId, target }) => [jobKey(jobId), taskKey(jobId, target)]));
+  return pointers.map((pointer, n) => ({ pointer, job: readJob(items[2 * n]), task: readTask(items[2 * n + 1]) }));
+}
+
+export async function loadTask(deps: DeletionDeps, pointer: TaskPointer): Promise<Loaded> {
+  return (await loadTasks(deps, [pointer]))[0] as Loaded;
+}
+
+/** The first attempt goes by `loaded`. */
+export function claimTask(deps: WorkerDeps, queues: Role['queues'], loaded: Loaded): Promise<JobClaim | undefined> {
+  let attempts = 0;
   return Claim.take<Job>(deps, {
     readTask,
     async load() {
-      const items = await deps.table.getMany([jobKey(jobId), taskKey(jobId, target)]);
-      const [job, task] = [readJob(items[0]), readTask(items[1])];
-      return { task, owner: task && role.queues.includes(task.queue) && wants(job, task) ? job : undefined };
+      const { job, task } = attempts++ === 0 ? loaded : await loadTask(deps, loaded.pointer);
+      return { task, owner: task && queues.includes(task.queue) && wants(job, task) ? job : undefined };
     },
   });
 }
 
-async function perform(deps: WorkerDeps, role: Role, claim: JobClaim, run: TaskRun): Promise<Outcome | Fault> {
+/** Never rejects. */
+export async function perform(
+  deps: WorkerDeps,
+  role: Pick<Role, 'start'>,
+  claim: JobClaim,
+  run: TaskRun,
+): Promise<Outcome | Fault> {
   const { owner: job, task } = claim;
   const fields = { jobId: job.id, target: taskIdOf(task), phase: phaseOf(job), attempt: task.attempts };
   let known: readonly Target[] = [];
@@ -141,15 +163,20 @@ async function perform(deps: WorkerDeps, role: Role, claim: JobClaim, run: TaskR
   }
 }
 
+/** Whether a task that has ended can leave it to another to wake the coordinator. */
+export async function mayStayQuiet(
+  { table }: DeletionDeps,
+  { owner: job, task }: JobClaim,
+  group: readonly string[] = [taskIdOf(task)],
+): Promise<boolean> {
+  if (task.quiet === undefined || task.status !== 'done' || mayWithdraw(job, task)) return false;
+  return anotherWillWake(table, task, group).catch(() => false);
+}
+
 /** Claims the task that a message points to, works on it while there is time, and reports the result. */
 export async function runTask(deps: WorkerDeps, role: Role, pointer: TaskPointer, budget: TaskBudget): Promise<void> {
-  const claim = await claimTask(deps, role, pointer);
+  const claim = await claimTask(deps, role.queues, await loadTask(deps, pointer));
   if (!claim) return;
   const run = new TaskRun(deps, claim, budget);
-  const mayStayQuiet = async (): Promise<boolean> => {
-    const { owner: job, task } = claim;
-    if (task.quiet === undefined || task.status !== 'done' || mayWithdraw(job, task)) return false;
-    return anotherWillWake(deps.table, task, pointer.others ?? [pointer.target]).catch(() => false);
-  };
-  await run.report(await perform(deps, role, claim, run), mayStayQuiet);
+  await run.report(await perform(deps, role, claim, run), () => mayStayQuiet(deps, claim, pointer.others));
 }

@@ -30,8 +30,8 @@ function partTask(facts: RunFacts, task: Task, id: string, cursor: string): Task
   const { targets, queue, action, division, assignedAt, round } = task;
   const earlier = facts.tasks.get(id);
   const nothing = targets.map((target): [string, Evidence] => {
-    const { identity } = task.results.evidence[target] as Evidence;
-    return [target, { identity, round, deleted: 0, alreadyAbsent: 0 }];
+    const { identity, listing } = task.results.evidence[target] as Evidence;
+    return [target, { identity, listing, round, deleted: 0, alreadyAbsent: 0 }];
   });
   const results = earlier && isPartOf(task, earlier) ? earlier.results : { evidence: Object.fromEntries(nothing) };
   const part = queuedTask(facts, id, { targets, queue, action, results });

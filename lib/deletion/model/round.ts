@@ -43,6 +43,8 @@ export function stopAt({ task, target }: Open, runningSince: number, now: number
   const attemptIsOver = task.status === 'retry' || now >= task.dueAt;
   if (attemptIsOver && task.attempts >= MAX_ATTEMPTS) return exhaustedStop(target, task);
   if (now - Math.max(task.assignedAt, runningSince) >= LONGEST_PASS_MS) return endlessStop(target);
+  // A scan that has yet to begin may be waiting for `scanInterval`, or for another that takes days.
+  if (task.scan && task.scan.turn !== 'under-way') return undefined;
   const stalledMs = now - Math.max(task.progressAt, runningSince);
   return stalledMs >= NO_PROGRESS_MS ? noProgressStop(target, task) : undefined;
 }

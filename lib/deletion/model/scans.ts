@@ -1,5 +1,7 @@
 import canonicalize from 'canonicalize';
 import type { Catalog, Target } from '../../catalog/catalog.js';
+import { DAY } from '../../core/duration.js';
+import { digestOf } from '../../evidence/audit.js';
 import { kindOf } from '../../stores/kinds.js';
 
 /** One table, bucket or database that coverage reads whole, for all the targets in it. */
@@ -11,14 +13,17 @@ export interface Scan {
 
 const scopes = new WeakMap<Catalog, readonly (readonly Target[])[]>();
 
+function scopeOf({ config }: Target, place: Target['place']): string | undefined {
+  const scope = kindOf(config).scanScope?.(config, place);
+  return scope && canonicalize([config.kind, place.region ?? null, place.verifyRoleArn ?? null, scope]);
+}
+
 function scopesOf(catalog: Catalog): readonly (readonly Target[])[] {
   const known = scopes.get(catalog);
   if (known) return known;
   const byScope = new Map<string | undefined, Target[]>();
   for (const target of catalog.targets) {
-    const { config, place } = target;
-    const scope = kindOf(config).scanScope?.(config, place);
-    const key = scope && canonicalize([config.kind, place.region ?? null, place.verifyRoleArn ?? null, scope]);
+    const key = scopeOf(target, target.place);
     if (key) byScope.set(key, [...(byScope.get(key) ?? []), target]);
   }
   scopes.set(catalog, [...byScope.values()]);
@@ -36,4 +41,56 @@ export function readsPerSecondOf({ targets }: Scan): number {
   const set = targets.flatMap(({ config }) => config.readsPerSecond ?? []);
   if (set.length > 0) return Math.min(...set);
   return kindOf((targets[0] as Target).config).reads?.perSecond ?? DEFAULT_READS_PER_SECOND;
+}
+
+/** A table or bucket whose scans jobs share. */
+export interface SharedStore {
+  /** The same in every catalog that names the store. */
+  readonly key: string;
+  readonly targets: readonly Target[];
+  readonly readsPerSecond: number;
+  /** The cost of one scan from which it is large. */
+  readonly largeAt: number;
+}
+
+const sharedStores = new WeakMap<Catalog, ReadonlyMap<string, SharedStore>>();
+
+function sharedStoresOf(catalog: Catalog): ReadonlyMap<string, SharedStore> {
+  const byKey = new Map<string, { readonly largeAt: number; readonly targets: Target[] }>();
+  for (const target of catalog.targets) {
+    const { largeAt } = kindOf(target.config).sharedScan?.(target.config, target.place) ?? {};
+    if (largeAt === undefined) continue;
+    // Coverage may pass over a replica, but its inspection still scans it.
+    const key = digestOf(scopeOf(target, target.place) ?? scopeOf(target, { ...target.place, replica: undefined }));
+    if (!byKey.get(key)?.targets.push(target)) byKey.set(key, { largeAt, targets: [target] });
+  }
+  return new Map(
+    [...byKey].flatMap(([key, store]) => {
+      const shared = { ...store, key, readsPerSecond: readsPerSecondOf(store) };
+      return store.targets.map(({ id }) => [id, shared]);
+    }),
+  );
+}
+
+export function sharedStoreOf(catalog: Catalog, { id }: Target): SharedStore | undefined {
+  const known = sharedStores.get(catalog) ?? sharedStoresOf(catalog);
+  sharedStores.set(catalog, known);
+  return known.get(id);
+}
+
+/** At most this many of a round's inspections need a scan of the store. One of a survey's also searches it. */
+export function tasksThatScan(
+  catalog: Catalog,
+  { targets }: SharedStore,
+  isSurvey: boolean,
+  isLeftAlone: (target: Target) => boolean,
+): number {
+  const scanners = isSurvey ? scansOf(catalog, isLeftAlone).map(({ scanner }) => scanner) : [];
+  const scans = (target: Target): boolean | undefined =>
+    scanners.includes(target) || kindOf(target.config).sharedScan?.(target.config, target.place)?.findsItems;
+  return targets.filter((target) => !isLeftAlone(target) && scans(target)).length;
+}
+
+export function scanIntervalOf({ policy }: Catalog): number {
+  return policy.scanIntervalMs ?? DAY;
 }

@@ -1,5 +1,5 @@
 import { isoTime } from '../../core/clock.js';
-import { type Item, type Query, queryAll, type Table } from '../../table/table.js';
+import { type Item, type Query, queryFirst, type Table } from '../../table/table.js';
 import { JOB_STATES, type Job, type JobState } from '../model/job.js';
 import { listPosition, readJob, statePartition } from '../records.js';
 
@@ -19,14 +19,6 @@ export interface JobPage {
   readonly next?: string;
 }
 
-async function first(table: Table, query: Query, limit: number): Promise<Item[]> {
-  const items: Item[] = [];
-  for await (const item of queryAll(table, { ...query, limit })) {
-    if (items.push(item) === limit) break;
-  }
-  return items;
-}
-
 /** One more than a page of a partition that is sorted by `listPosition`, newest first. */
 export async function newest(
   table: Table,
@@ -36,12 +28,12 @@ export async function newest(
   // A bare time sorts before every position at that time.
   const [from, end] = [isoTime(since), until === undefined ? next : isoTime(until)];
   const to = end < next ? end : next;
-  return from > to ? [] : first(table, { ...where, sort: { from, to }, descending: true }, limit + 1);
+  return from > to ? [] : queryFirst(table, { ...where, sort: { from, to }, descending: true }, limit + 1);
 }
 
 /** The jobs whose requests were received first. */
 export async function oldestJobs(table: Table, state: JobState, limit: number): Promise<Job[]> {
-  const items = await first(table, { index: 'list', partition: statePartition(state) }, limit);
+  const items = await queryFirst(table, { index: 'list', partition: statePartition(state) }, limit);
   return items.map((item) => readJob(item) as Job);
 }
 

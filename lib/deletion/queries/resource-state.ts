@@ -1,7 +1,9 @@
 import type { Target } from '../../catalog/catalog.js';
+import type { Task } from '../../tasks/task.js';
 import { atWorkOn } from '../model/division.js';
 import { type Assignment, assignmentOf } from '../model/evidence.js';
-import { attested, hasValidCertificate, keptBy, phaseOf, stateOf, stopOf } from '../model/stage.js';
+import { linksTaskId } from '../model/links.js';
+import { attested, hasValidCertificate, isWorking, keptBy, phaseOf, stateOf, stopOf } from '../model/stage.js';
 import type { JobRecords } from '../records.js';
 
 /** `present`: it was erased, and the verifier has seen the tenant's data there since. */
@@ -50,4 +52,12 @@ export function resourceState({ job, tasks }: JobRecords, target: Target): Resou
   const { beforeReplay } = job;
   const isUndone = beforeReplay && (evidence.erasedAt < beforeReplay.replayedAt || phaseOf(job) === 'survey');
   return isUndone ? 'pending' : 'erased';
+}
+
+/** When the next scan of the target's large store begins, while it waits for that. */
+export function scanAt({ job, tasks }: JobRecords, target: Target): number | undefined {
+  const isWaiting = (task: Task | undefined): boolean => task?.round === job.round && task.status === 'queued';
+  // The round's other tasks are queued only once its links have been collected.
+  const waiting = [assignmentOf(tasks, target)?.task, tasks.get(linksTaskId(undefined))].find(isWaiting);
+  return isWorking(job) ? waiting?.scan?.until : undefined;
 }

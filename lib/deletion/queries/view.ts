@@ -32,7 +32,7 @@ import type { DeletionDeps } from '../ports.js';
 import type { JobRecords } from '../records.js';
 import { outlinesOf, type ResourceOutline } from './outline.js';
 import { type ProgressView, progressOf } from './progress.js';
-import { type ResourceState, resourceState } from './resource-state.js';
+import { type ResourceState, resourceState, scanAt } from './resource-state.js';
 import { type SignInView, signInView } from './sign-in-view.js';
 import { type StoreView, storesOf } from './stores.js';
 
@@ -45,6 +45,8 @@ export interface ResourceView extends ResourceOutline {
   /** Items that stay because another tenant has them too. */
   readonly shared?: number;
   readonly alreadyAbsent: number;
+  /** When the next scan of its large store begins, while it waits for that. */
+  readonly scanAt?: string;
   readonly evidence: {
     readonly requestedAt?: string;
     readonly erasedAt?: string;
@@ -191,6 +193,7 @@ function resourceView({ job, tasks }: JobRecords, target: Target, outline: Resou
     state: resourceState({ job, tasks }, target),
     ...countsOf(target, evidence),
     alreadyAbsent: evidence.alreadyAbsent,
+    scanAt: optionalIsoTime(scanAt({ job, tasks }, target)),
     evidence: {
       requestedAt: optionalIsoTime(evidence.requestedAt),
       erasedAt: optionalIsoTime(evidence.erasedAt),

@@ -14,25 +14,38 @@ const BATCH = 25;
 const BATCH_ATTEMPTS = 8;
 const BACKOFF = { baseMs: 50, capMs: 2000 };
 
+/** Sends a batch, and then whatever DynamoDB left of it. `send` answers with what was left. */
+export async function untilProcessed<Request>(
+  batch: Request[],
+  send: (requests: Request[]) => Promise<Request[]>,
+  { clock, random }: Context,
+  signal: AbortSignal,
+): Promise<void> {
+  for (let attempt = 1, pending = await send(batch); pending.length > 0; pending = await send(pending)) {
+    if (attempt === BATCH_ATTEMPTS) throw new Fault('throttled', 'DynamoDB left part of a batch unprocessed.');
+    await clock.sleep(backoffMs(BACKOFF, attempt++, random), signal);
+  }
+}
+
 /** Returns how many it deleted, which is all of them unless erasing was stopped. */
 export async function deleteInBatches(
   client: DynamoDBClient,
   table: string,
   keys: readonly WireItem[],
-  { clock, random }: Context,
+  context: Context,
   abortSignal: AbortSignal,
 ): Promise<number> {
-  async function deleteBatch(batch: readonly WireItem[]): Promise<number> {
-    let pending: WriteRequest[] = batch.map((Key) => ({ DeleteRequest: { Key } }));
-    for (let attempt = 1; ; attempt++) {
-      const command = new BatchWriteItemCommand({ RequestItems: { [table]: pending } });
-      const reply = await client.send(command, { abortSignal }).catch(ifWithheld(undefined));
-      if (reply) pending = Object.values(reply.UnprocessedItems ?? {}).flat();
-      if (!reply || pending.length === 0) return batch.length - pending.length;
-      if (attempt === BATCH_ATTEMPTS) throw new Fault('throttled', 'DynamoDB left deletes unprocessed.');
-      await clock.sleep(backoffMs(BACKOFF, attempt, random), abortSignal);
-    }
+  let deleted = 0;
+  async function send(requests: WriteRequest[]): Promise<WriteRequest[]> {
+    const command = new BatchWriteItemCommand({ RequestItems: { [table]: requests } });
+    const reply = await client.send(command, { abortSignal }).catch(ifWithheld(undefined));
+    const left = Object.values(reply?.UnprocessedItems ?? {}).flat();
+    if (reply) deleted += requests.length - left.length;
+    return left;
   }
-  const counts = await inParallel(inBatches(keys, BATCH), REQUESTS_IN_FLIGHT, deleteBatch);
-  return counts.reduce((sum, count) => sum + count, 0);
+  const requests = keys.map((Key) => ({ DeleteRequest: { Key } }));
+  await inParallel(inBatches(requests, BATCH), REQUESTS_IN_FLIGHT, (batch) =>
+    untilProcessed(batch, send, context, abortSignal),
+  );
+  return deleted;
 }

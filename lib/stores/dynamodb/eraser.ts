@@ -6,6 +6,7 @@ import type { Erased, ErasePage, Eraser } from '../store.js';
 import { deleteInBatches, MAX_PAGE, REQUESTS_IN_FLIGHT } from './batch-delete.js';
 import { deletesInBatches } from './config.js';
 import { dividePartitions } from './division.js';
+import { divideListed, isListed, readListed } from './listed.js';
 import { type ReadCursor, Selection } from './selection.js';
 import { type Context, describe } from './tables.js';
 import { pick, type WireItem } from './values.js';
@@ -62,6 +63,13 @@ export function dynamoDbEraser(context: Context): Eraser {
     async list(cursor, limit, signal) {
       known ??= new Selection(await describe(client, config.table, signal), context);
       const selection = known;
+      if (context.listed && (cursor === undefined || isListed(cursor))) {
+        const reading = { client, context, selection };
+        lastLimit = Math.min(limit, MAX_PAGE, Math.max(FIRST_PAGE, 2 * lastLimit));
+        const { items, next } = await readListed(reading, context.listed, cursor, lastLimit, signal);
+        const { own } = await selection.claim(items, signal);
+        return { ...pageOf(selection, own, undefined), next, nextIsIndependent: true };
+      }
       const saved = cursor as Position | undefined;
       const source: Position['source'] = saved?.source !== 'table' && selection.usesIndex ? 'index' : 'table';
       const from = saved?.source === source ? saved : undefined;
@@ -73,6 +81,7 @@ export function dynamoDbEraser(context: Context): Eraser {
       return pageOf(selection, own, lanes ? position : following(position, selection));
     },
     async divide(cursor, count, signal) {
+      if (isListed(cursor)) return divideListed(cursor, count);
       const from = cursor as Position;
       const queries = from.lanes && known?.queries({ source: from.source, values: known.claims.ownValues() });
       if (!known || !from.lanes || !queries) return undefined;

@@ -3,7 +3,7 @@ import { render, shardsOf } from '../shared/template.js';
 import { asInspection } from '../shared/unverifiable.js';
 import { type Inspection, type Inspector, Unverifiable } from '../store.js';
 import { keepsItems } from './config.js';
-import { INSPECTED_PAGE } from './reader.js';
+import { addressOf } from './listed.js';
 import { type ReadCursor, Selection } from './selection.js';
 import { type Context, describe, unnamedReplicas } from './tables.js';
 import { isRespeltNumber } from './values.js';
@@ -45,14 +45,8 @@ export function dynamoDbInspector(context: Context): Inspector {
     const isChecking = !cursor || 'checked' in cursor;
     const checked = isChecking && (await checkNumbers(selection, cursor?.checked, signal));
     if (checked) return { status: 'unfinished', next: { checked } };
-    const search = { source: 'table' as const, values: selection.claims.ownValues() };
-    const { items, next } = await selection.read(
-      client,
-      search,
-      isChecking ? undefined : cursor,
-      INSPECTED_PAGE,
-      signal,
-    );
+    const search = { values: selection.claims.ownValues() };
+    const { items, next, isScanned } = await selection.find(client, search, isChecking ? undefined : cursor, signal);
     if (items.some((item) => selection.generationOf(item) === 'unknown')) {
       throw new Unverifiable(
         `Some of the tenant's items in ${config.table} have no generation number in ${config.generationField}, so they may belong to another generation. Set it on them, then resume.`,
@@ -60,8 +54,9 @@ export function dynamoDbInspector(context: Context): Inspector {
     }
     const { own, conflict } = await selection.claim(items, signal);
     if (conflict) throw new Unverifiable(conflict);
-    if (own.length > 0) return { status: 'present', count: own.length, next };
-    return next ? { status: 'unfinished', next } : { status: 'absent' };
+    const listed = isScanned && context.scan && { listed: own.map((item) => addressOf(item, selection)) };
+    if (own.length > 0) return { status: 'present', count: own.length, next, ...listed };
+    return next ? { status: 'unfinished', next, ...listed } : { status: 'absent', ...listed };
   }
 
   return {
@@ -71,14 +66,7 @@ export function dynamoDbInspector(context: Context): Inspector {
       const selection = new Selection(await table(signal), context);
       const { claims } = selection;
       if (!claims.isLinked || keepsItems(config)) return { count: 0 };
-      const search = { source: 'table' as const, values: claims.sharedValues() };
-      const { items, next } = await selection.read(
-        client,
-        search,
-        cursor as ReadCursor | undefined,
-        INSPECTED_PAGE,
-        signal,
-      );
+      const { items, next } = await selection.find(client, { values: claims.sharedValues() }, cursor, signal);
       return { count: claims.foundOnlyByLink(items).length, next };
     },
 

@@ -10,6 +10,7 @@ import { problems } from './problems.js';
 export type { DynamoDbConfig };
 
 export const NAME: RegExp = /^[\w.-]{3,255}$/;
+const READS_IN_A_GIGABYTE = 250_000;
 const NAME_HELP = '3 to 255 letters, digits or _ . -';
 const KEY_HELP = `${TEMPLATE_HELP} {0..9} stands for each shard.`;
 
@@ -118,6 +119,10 @@ export const dynamoDbKind: Kind<DynamoDbConfig> = {
     // A replica holds what the original does.
     if (replica) return undefined;
     return { account: roleArn?.split(':')[4], ...(isSilo(config) ? { tableNames: true } : { table: config.table }) };
+  },
+  sharedScan(config) {
+    const findsItems = !config.partitionKey || config.index !== undefined;
+    return isSilo(config) ? undefined : { largeAt: READS_IN_A_GIGABYTE, findsItems };
   },
   idFields: ({ attribute, member, value = '{tenant}' }) =>
     attribute ? [{ name: attribute, template: member ?? value }] : [],

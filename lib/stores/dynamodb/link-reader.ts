@@ -1,4 +1,5 @@
 import { DynamoDBClient, type TableDescription } from '@aws-sdk/client-dynamodb';
+import type { Json } from '../../core/json.js';
 import type { LinkReader, Values } from '../links.js';
 import { isEmpty } from '../shared/claims.js';
 import { canConflict, fitsSubject, linkValueReader } from '../shared/ownership.js';
@@ -6,14 +7,13 @@ import { linkIn } from '../shared/template.js';
 import { keepsItems } from './config.js';
 import { linkValuesIn, usableLinkValues } from './fields.js';
 import { attributeOf } from './paths.js';
-import { everyItem, INSPECTED_PAGE, type Lane, readPage } from './reader.js';
-import { type ReadCursor, Selection } from './selection.js';
+import { Selection } from './selection.js';
 import { type Context, describe } from './tables.js';
 import type { WireItem } from './values.js';
 import { waysInto } from './ways.js';
 
 /** First the candidates are checked, if that can save the scan. */
-type SharingCursor = { readonly checked?: string; readonly lanes?: readonly Lane[] };
+type SharingCursor = { readonly checked?: string; readonly from?: Json };
 
 const VALUES_PER_CHECK = 50_000;
 
@@ -71,14 +71,7 @@ export function dynamoDbLinkReader(context: Context): LinkReader {
   return {
     async collect({ resource, field = '', input }, cursor, signal) {
       const selection = await select(resource, signal);
-      const search = { source: 'table' as const, values: input, field };
-      const { items, next } = await selection.read(
-        client,
-        search,
-        cursor as ReadCursor | undefined,
-        INSPECTED_PAGE,
-        signal,
-      );
+      const { items, next } = await selection.find(client, { values: input, field }, cursor, signal);
       const valueIn = input && linkValueReader(selection.way, subject);
       const values = items
         .filter((item) => selection.generationOf(item) === 'this')
@@ -91,19 +84,17 @@ export function dynamoDbLinkReader(context: Context): LinkReader {
 
     async heldByOthers({ resource, field = '' }, candidates, cursor, signal) {
       const selection = await select(resource, signal);
-      const { checked, lanes } = (cursor ?? {}) as SharingCursor;
-      if (!lanes) {
+      const { checked, from } = (cursor ?? {}) as SharingCursor;
+      if (!from) {
         if (await isEmpty(candidates, signal)) return { values: [] };
         const check = await checkCandidates(selection, field, candidates, checked, signal);
         if (check !== 'must-scan') return { values: [], next: check.next && { checked: check.next } };
       }
       const owners = withOtherLinks(selection);
-      const attributes = [...owners.flatMap(({ tested }) => tested), field];
-      const read = everyItem(config.table, selection.layout.key, attributes);
-      const { items, next } = await readPage(client, read, lanes, INSPECTED_PAGE, signal);
+      const { items, next } = await selection.everyItem(client, from, signal);
       const others = await notOwn(selection, owners, items, signal);
       const values = others.flatMap((item) => linkValuesIn(attributeOf(item, field))).flatMap((value) => value ?? []);
-      return { values: [...new Set(values)], next: next && { lanes: next } };
+      return { values: [...new Set(values)], next: next && { from: next } };
     },
     close: async () => client.destroy(),
   };

@@ -54,8 +54,10 @@ function inSilo(config: DynamoDbConfig, { access, subject, isSource }: GrantRequ
 function inPool(config: DynamoDbConfig, { access, subject }: GrantRequest, table: string): Statement[] {
   const reads = mayQuery(config) ? ['Query', 'Scan'] : ['Scan'];
   if (access === 'inspect') return [allow(table, 'DescribeTable', ...reads)];
-  const writes = writeActions(config);
   const partition = partitionTest(config);
+  // The eraser reads again each item that a scan listed.
+  const isQueried = partition?.match === 'exact' && !config.index;
+  const writes = [...writeActions(config), ...(isQueried ? [] : ['BatchGetItem'])];
   if (config.index) {
     // Only the table shows whether the index is inverted.
     const onIndex = sortTest(config) && !partition ? reads : [config.partitionKeyPrefix ? 'Scan' : 'Query'];

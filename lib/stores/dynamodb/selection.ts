@@ -1,9 +1,11 @@
 import type { AttributeValue, DynamoDBClient, TableDescription } from '@aws-sdk/client-dynamodb';
+import type { Json } from '../../core/json.js';
 import { Placeholders } from '../../table/expressions.js';
 import type { Values } from '../links.js';
 import { type Claimed, Claims, isEmpty } from '../shared/claims.js';
 import type { Generation } from '../shared/generation.js';
 import type { Subject } from '../shared/template.js';
+import { type Scan, type ScanPage, scanOf } from '../whole-store.js';
 import { type DynamoDbConfig, keepsItems } from './config.js';
 import { Disputes } from './disputes.js';
 import { isOverwritten, membersIn } from './fields.js';
@@ -11,11 +13,12 @@ import { type AttributeTest, type Layout, usableLayout } from './layout.js';
 import { filterExpression, keyCondition, narrowingOf } from './narrowing.js';
 import { type PartitionCursor, partitionsOf, type Queries, readPartitions } from './partitions.js';
 import { attributeOf, projectionOf } from './paths.js';
-import { type Lane, type Read, readPage } from './reader.js';
+import { INSPECTED_PAGE, type Lane, type Read, readPage } from './reader.js';
 import type { SortRange } from './sort-ranges.js';
 import type { Context } from './tables.js';
 import { textOf, type WireItem } from './values.js';
 import { generationOfItem, type TableWay, wayOf, waysInto } from './ways.js';
+import { wholeTable } from './whole-table.js';
 
 export type ReadCursor = readonly Lane[] | PartitionCursor;
 
@@ -41,6 +44,9 @@ export interface Member {
   readonly position: number;
 }
 
+/** Where nothing sets a rate. */
+const READS_PER_PAGE = 2048;
+
 /** Which items of one resource are one tenant's. */
 export class Selection {
   readonly config: DynamoDbConfig;
@@ -51,12 +57,16 @@ export class Selection {
   readonly deciding: readonly string[];
   private readonly disputes: Disputes;
   private readonly subject: Subject;
+  private readonly table: TableDescription;
+  private readonly scan: Scan;
 
   /** Throws `Unverifiable` if the resource does not fit the table. */
   constructor(table: TableDescription, context: Context, resource: string = context.name) {
     const config = context.peers[resource] ?? context.config;
     this.config = config;
     this.subject = context.subject;
+    this.table = table;
+    this.scan = scanOf(context, READS_PER_PAGE);
     this.layout = usableLayout(table, config, context.subject);
     this.way = wayOf(resource, config, this.layout, context);
     const others = waysInto(table, config, context).filter(
@@ -86,6 +96,38 @@ export class Selection {
   /** The attributes that `claim` needs. */
   get tested(): string[] {
     return [...this.deciding, ...this.disputes.attributes, ...Object.keys(this.config.set ?? {})];
+  }
+
+  /** No query of the table finds its items. */
+  private get needsScan(): boolean {
+    return !this.queried(this.layout.key);
+  }
+
+  /** A page of the whole table, which other jobs may share. */
+  everyItem(client: DynamoDBClient, from: Json | undefined, signal: AbortSignal): Promise<ScanPage<WireItem>> {
+    // Format 1 stored a list of segments. Such a scan starts again.
+    return this.scan(wholeTable(client, this.table), Array.isArray(from) ? undefined : from, signal);
+  }
+
+  /** A page of the table's items, as the verifier reads them. `field` is an attribute to read besides. */
+  async find(
+    client: DynamoDBClient,
+    { values, field }: Omit<Search, 'source'>,
+    from: Json | undefined,
+    signal: AbortSignal,
+  ): Promise<{ readonly items: WireItem[]; readonly next?: Json; readonly isScanned?: true }> {
+    if (!this.needsScan) {
+      return this.read(
+        client,
+        { source: 'table', values, field },
+        from as ReadCursor | undefined,
+        INSPECTED_PAGE,
+        signal,
+      );
+    }
+    if (values && !from && (await isEmpty(values, signal))) return { items: [] };
+    const { items, next } = await this.everyItem(client, from, signal);
+    return { items: await this.pending(items, values, signal), next, isScanned: true };
   }
 
   /** At most `limit` items. Those that `set` or `member` has dealt with are left out. */
@@ -140,7 +182,8 @@ export class Selection {
     return located.flatMap((each) => members.get(each) ?? []);
   }
 
-  private async pending(items: WireItem[], values: Values | undefined, signal: AbortSignal): Promise<WireItem[]> {
+  /** Those that the locator finds, and that `set` or `member` has yet to deal with. */
+  async pending(items: readonly WireItem[], values: Values | undefined, signal: AbortSignal): Promise<WireItem[]> {
     const { set, member } = this.config;
     if (member) return [...new Set((await this.membersIn(items, values, signal)).map(({ item }) => item))];
     return (await this.claims.located(items, values, signal)).filter((item) => !set || !isOverwritten(item, set));

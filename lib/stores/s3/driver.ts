@@ -1,4 +1,5 @@
 import { scanItems } from '../coverage/scan.js';
+import { sharing } from '../coverage/sharing.js';
 import { asInspection } from '../shared/unverifiable.js';
 import type { Driver } from '../store.js';
 import { Bucket } from './bucket.js';
@@ -22,7 +23,9 @@ export const s3Driver: Driver<S3Config> = {
     return { ...inspector, inspect: (...args) => inspector.inspect(...args).catch(asInspection) };
   },
   coverage(context, search) {
-    const source = isSilo(copyAt(context.config, context.place)) ? bucketSource(context) : objectSource(context);
+    const source = isSilo(copyAt(context.config, context.place))
+      ? bucketSource(context)
+      : sharing(objectSource(context), context);
     return scanItems(source, context, search);
   },
 };

@@ -148,6 +148,8 @@ export const s3Kind: Kind<S3Config> = {
     const copy = copyAt(config, place);
     return { bucket: isSilo(copy) ? null : copy.bucket };
   },
+  sharedScan: (config, place) =>
+    isSilo(copyAt(config, place)) ? undefined : { largeAt: 1_000_000, findsItems: false },
   problems,
   locators,
   isInStore: (_config, { space }, store) => space === store,

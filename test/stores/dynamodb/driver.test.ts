@@ -323,7 +323,9 @@ describe('permissions', () => {
     const store = await STORES[name]();
     const run = async () => {
       await store.seed('acme', 1);
-      const steps = access === 'erase' ? [erase, erase] : [inspect, coverage];
+      const listed = { pages: 1, page: async () => ['[["pk","S","gone"],["sk","S","gone"]]'] };
+      const fromListing = (...args) => erase(...args, name === 'partitionKey' ? {} : { listed });
+      const steps = access === 'erase' ? [erase, erase, fromListing] : [inspect, coverage];
       for (const step of steps) await step(store, 'acme');
     };
     const [place] = dynamoDbKind.places(store.config);

@@ -275,7 +275,7 @@ describe("a link's source", () => {
       row('AUDIT#1', '1', { user: S('cy') }),
     ]);
     expect(await held(store, 'user', ['ann', 'bob', 'cy'])).toEqual(['bob']);
-    expect(sent(store, 'Scan').map(({ ConsistentRead }) => ConsistentRead)).toEqual(Array(8).fill(true));
+    expect(sent(store, 'Scan').map(({ ConsistentRead }) => ConsistentRead)).toEqual([true]);
   });
 
   test("does not take a link's fixed text for another tenant's id", async () => {

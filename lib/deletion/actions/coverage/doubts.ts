@@ -140,10 +140,16 @@ export class Doubts {
     return { tenants: { ...tenants, [keyOf(id)]: false } };
   }
 
-  /** It reads only the first few pages. */
+  /** It reads only the first few pages, so it waits for no shared scan. */
   private async hasData(target: Target, tenantId: string, signal: AbortSignal): Promise<boolean> {
     const subject = { ...this.request.subject, tenantId };
-    const inspector = this.deps.openInspector({ ...this.request, target, targets: [target], subject });
+    const inspector = this.deps.openInspector({
+      ...this.request,
+      target,
+      targets: [target],
+      subject,
+      scanFor: undefined,
+    });
     const { status } = await inspector
       .inspect(undefined, signal, target.resource)
       .then((seen) => (seen.status === 'unfinished' ? inspector.inspect(seen.next, signal, target.resource) : seen))

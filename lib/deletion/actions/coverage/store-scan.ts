@@ -1,10 +1,10 @@
 import type { Target } from '../../../catalog/catalog.js';
 import { toFault } from '../../../core/classify.js';
 import type { Clock } from '../../../core/clock.js';
-import { SECOND } from '../../../core/duration.js';
 import type { Json } from '../../../core/json.js';
 import { hasStoreNames } from '../../../core/store-names.js';
-import type { Coverage, CoverageReport, Search } from '../../../stores/coverage/coverage.js';
+import type { Coverage, CoveragePage, CoverageReport, Search } from '../../../stores/coverage/coverage.js';
+import { type Paced, readPaced, type WholeStore } from '../../../stores/whole-store.js';
 import type { Evidence, Searched } from '../../../tasks/evidence.js';
 import { readsPerSecondOf, type Scan } from '../../model/scans.js';
 import type { OpenCoverage, StoreRequest } from '../../ports.js';
@@ -18,14 +18,12 @@ export interface ScanDeps extends DoubtDeps {
 type Summary = Omit<CoverageReport, 'findings'>;
 
 type ScanCursor = { readonly reads: number } & (
-  | { readonly from?: Json; readonly notBefore: number; readonly waits?: number }
+  | { readonly from?: Json }
+  | { readonly refusal: string }
   | { readonly summary: Summary; readonly inquiry: Inquiry }
 );
 
 type Outcome = Pick<Evidence, 'drift' | 'unproven' | 'searched' | 'scanned'> & { readonly next?: ScanCursor };
-
-/** A longer wait is spread over several pages, so that none outlasts its invocation. */
-const LONGEST_WAIT_MS = 5 * SECOND;
 
 /** The coverage of one store: its paced scan, and then the questions that the scan left open. */
 export class StoreScan {
@@ -43,34 +41,52 @@ export class StoreScan {
   }
 
   async page(from: Json | undefined, signal: AbortSignal): Promise<Outcome> {
-    const cursor = (from ?? { reads: 0, notBefore: 0 }) as ScanCursor;
-    if ('inquiry' in cursor) {
-      const inquiry = await new Doubts(this.deps, this.request).step(cursor.inquiry, signal);
-      return this.settle(cursor.reads, cursor.summary, inquiry);
-    }
-    const { clock } = this.deps;
-    const waitMs = cursor.notBefore - clock.now();
-    if (waitMs > 0) await clock.sleep(Math.min(waitMs, LONGEST_WAIT_MS), signal);
-    if (waitMs > LONGEST_WAIT_MS) return { scanned: cursor.reads, next: { ...cursor, waits: (cursor.waits ?? 0) + 1 } };
+    const cursor = await this.read(from, signal);
+    if ('refusal' in cursor) return this.refused(cursor.refusal);
+    if (!('inquiry' in cursor)) return { scanned: cursor.reads, next: cursor };
+    // A page does one thing, so that a question which has to wait loses no read.
+    const asks = cursor === from && cursor.inquiry.open.length > 0;
+    const inquiry = asks ? await new Doubts(this.deps, this.request).step(cursor.inquiry, signal) : cursor.inquiry;
+    return this.settle(cursor.reads, cursor.summary, inquiry);
+  }
 
-    const [rate, startedAt] = [readsPerSecondOf(this.scan), clock.now()];
-    this.coverage ??= this.deps.openCoverage(this.request, this.search);
-    const page = await this.coverage.page(cursor.from, rate, signal).catch((error: unknown) => {
+  /** Reads one more page of the store, if any is left. `page` goes on from the cursor that this returns. */
+  async read(from: Json | undefined, signal: AbortSignal): Promise<ScanCursor> {
+    const cursor = (from ?? { reads: 0 }) as ScanCursor;
+    if ('inquiry' in cursor || 'refusal' in cursor) return cursor;
+    const page = await this.pacedPage(cursor.from, signal).catch((error: unknown) => {
       const fault = toFault(error);
       if (fault.retryable) throw fault;
-      return { refusal: fault.message };
+      return { refusal: fault.message, reads: 0 };
     });
-    if ('refusal' in page) return this.refused(page.refusal);
     const reads = cursor.reads + page.reads;
-    if ('next' in page) {
-      return {
-        scanned: reads,
-        next: { reads, from: page.next, notBefore: startedAt + Math.ceil((page.reads / rate) * SECOND) },
-      };
-    }
+    if ('refusal' in page) return { reads, refusal: page.refusal };
+    if ('next' in page) return { reads, from: page.next };
     const { findings, ...summary } = page.report;
     const [open, upheld] = [findings.filter(({ unless }) => unless), findings.filter(({ unless }) => !unless)];
-    return this.settle(reads, summary, { open, upheld, tenants: {} });
+    return { reads, summary, inquiry: { open, upheld, tenants: {} } };
+  }
+
+  /** A store whose scans are shared is paced there. */
+  private async pacedPage(from: Json | undefined, signal: AbortSignal): Promise<CoveragePage> {
+    this.coverage ??= this.deps.openCoverage(this.request, this.search);
+    const [coverage, rate] = [this.coverage, readsPerSecondOf(this.scan)];
+    if (this.request.scanFor?.(this.request.target)) return coverage.page(from, rate, signal);
+    const reports: Pick<WholeStore<CoverageReport>, 'page'> = {
+      async page(cursor) {
+        const page = await coverage.page(cursor, rate, signal);
+        return 'next' in page ? { ...page, items: [] } : { reads: page.reads, items: [page.report] };
+      },
+    };
+    const perSecond = { reads: rate, items: rate };
+    const { items, reads, next } = await readPaced(
+      this.deps.clock,
+      reports,
+      from as Paced | undefined,
+      perSecond,
+      signal,
+    );
+    return next ? { reads, next } : { reads, report: items[0] as CoverageReport };
   }
 
   async close(): Promise<void> {

@@ -6,11 +6,13 @@ import type { Fault } from '../../../core/errors.js';
 import { inParallel } from '../../../core/in-parallel.js';
 import type { Subject } from '../../../stores/shared/template.js';
 import type { Cursor } from '../../../stores/store.js';
+import { MAX_PAGE_ITEMS, type Paced, readPaced, type Scan } from '../../../stores/whole-store.js';
 import type { Evidence, LinkState } from '../../../tasks/evidence.js';
 import type { PageStore } from '../../../tasks/values/pages.js';
 import { RunReader } from '../../../tasks/values/reader.js';
 import { noEvidence } from '../../model/evidence.js';
 import { linkedStores, NO_LINKS } from '../../model/links.js';
+import { sharedStoreOf } from '../../model/scans.js';
 import { Inspection, type InspectionDeps, type StageCursor } from '../inspection.js';
 import { type Progress, Refresh } from '../links/refresh.js';
 import type { LinkDeps } from '../links/task.js';
@@ -87,6 +89,17 @@ export class SurveyRun {
     });
   }
 
+  /** A plan does not wait for other jobs or for `scanInterval`, but it keeps to the rate. */
+  private readonly scanFor = (target: Target): Scan | undefined => {
+    const { deps, catalog } = this.context;
+    const shared = sharedStoreOf(catalog, target);
+    const perSecond = shared && { reads: shared.readsPerSecond, items: MAX_PAGE_ITEMS };
+    return (
+      perSecond &&
+      ((store, cursor, signal) => readPaced(deps.clock, store, cursor as Paced | undefined, perSecond, signal))
+    );
+  };
+
   private get hasTime(): boolean {
     const { deps, lastStartAt, signal } = this.context;
     return deps.clock.monotonic() < lastStartAt && !signal.aborted;
@@ -134,7 +147,15 @@ export class SurveyRun {
       // What is tolerated blocks the resources that are linked to the source.
       tolerates: (_, { errorClass }) => errorClass !== 'throttled' || this.setbacksOf(LINKS) >= MAX_SETBACKS,
       openReader: (target, links) =>
-        deps.openLinkReader({ catalog, target, targets: [target], subject, links, purpose: 'plan' }),
+        deps.openLinkReader({
+          catalog,
+          target,
+          targets: [target],
+          subject,
+          links,
+          purpose: 'plan',
+          scanFor: this.scanFor,
+        }),
     });
     try {
       while (this.hasTime) {
@@ -159,7 +180,15 @@ export class SurveyRun {
     const open = targets.filter((target) => !stateOfTarget(this.state, target).end);
     if (open.length === 0 || !this.hasTime) return;
     const links = new JobValues(catalog, new RunReader(pages), () => known ?? NO_LINKS);
-    const request = { catalog, target: targets[0] as Target, targets, subject, links, purpose: 'plan' };
+    const request = {
+      catalog,
+      target: targets[0] as Target,
+      targets,
+      subject,
+      links,
+      purpose: 'plan',
+      scanFor: this.scanFor,
+    };
     const inspection = new Inspection(deps, request, known ?? NO_LINKS, known ? 'survey' : 'check');
     try {
       for (const target of open) {

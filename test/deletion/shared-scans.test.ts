@@ -1,0 +1,172 @@
+import { describe, expect, it } from 'vitest';
+import { DAY, HOUR, MINUTE, SECOND } from '../../lib/core/duration.js';
+import { Fault } from '../../lib/core/errors.js';
+import { s3Kind } from '../../lib/stores/s3/kind.js';
+import { bucket, World } from '../support/world.js';
+
+const RATE = 50;
+const tenants = (count) => Array.from({ length: count }, (_, n) => `tenant-${n}x`);
+
+/** A bucket of several pages, in which `stays` is a neighbour. Every page that is read is recorded. */
+function crowded(count, { policy, rate = RATE } = {}) {
+  const world = new World({
+    policy: { maxStartsPerHour: 1000, rechecks: [], ...policy },
+    resources: { files: bucket('files', { readsPerSecond: rate }) },
+  });
+  const kept = Array.from({ length: 200 }, (_, n) => `stays/${n}`);
+  world.stores.put('files', ...kept, ...tenants(count).map((id) => `${id}/1`));
+  const pages = [];
+  const { openCoverage } = world.deps;
+  world.deps.openCoverage = (request, search) => {
+    const scanFor = (target) => (store, from, signal) => {
+      const page = async (cursor, ...rest) => {
+        const read = await store.page(cursor, ...rest);
+        pages.push({ at: world.now, isFirst: cursor === undefined, isLast: !read.next, reads: read.reads });
+        return read;
+      };
+      return request.scanFor(target)({ ...store, page }, from, signal);
+    };
+    return openCoverage({ ...request, scanFor }, search);
+  };
+  const submit = async (ids) => {
+    const jobs = [];
+    for (const id of ids) jobs.push(await world.submit(id));
+    return jobs;
+  };
+  const states = async (jobs) => {
+    const all = new Set();
+    for (const id of jobs) all.add((await world.job(id)).state);
+    return [...all];
+  };
+  const scans = () => pages.filter(({ isLast }) => isLast).length;
+  return { world, pages, scans, submit, states, kept: { files: kept.toSorted() } };
+}
+
+/** Runs `test` with the bucket counted as large. */
+async function whenLarge(test) {
+  const { sharedScan } = s3Kind;
+  s3Kind.sharedScan = (...args) => ({ ...sharedScan(...args), largeAt: 100 });
+  await test().finally(() => {
+    s3Kind.sharedScan = sharedScan;
+  });
+}
+
+describe('jobs that close together', () => {
+  it('share each scan, and keep to one rate between them', async () => {
+    const { world, pages, scans, submit, states, kept } = crowded(100);
+    const jobs = await submit(tenants(100));
+    await world.drain();
+
+    expect(await states(jobs)).toEqual(['VERIFIED']);
+    expect(world.stores.dump()).toEqual(kept);
+    expect(scans()).toBe(2);
+    for (const { at } of pages) {
+      const within = pages.filter((page) => page.at >= at && page.at < at + 4 * SECOND);
+      expect(within.reduce((sum, { reads }) => sum + reads, 0)).toBeLessThanOrEqual(4 * RATE);
+    }
+  });
+
+  it('are each judged alone: a stray key blocks only the tenant that it names', async () => {
+    const { world, submit } = crowded(3);
+    const [first, second, third] = tenants(3);
+    world.stores.put('files', `stays/for/${second}.zip`);
+    const jobs = await submit([first, second, third]);
+    await world.drain();
+
+    const views = await Promise.all(jobs.map((id) => world.job(id)));
+    expect(views.map(({ state }) => state)).toEqual(['VERIFIED', 'BLOCKED', 'VERIFIED']);
+    expect(world.stores.dump().files).toContain(`${second}/1`);
+  });
+
+  it('stay on the same page across invocations', async () => {
+    const { world, pages, scans, submit, states, kept } = crowded(12, { rate: 1 });
+    const jobs = await submit(tenants(12));
+    await world.drain();
+
+    expect(await states(jobs)).toEqual(['VERIFIED']);
+    expect(world.stores.dump()).toEqual(kept);
+    expect([scans(), pages.length]).toEqual([2, 212 + 200]);
+  });
+
+  it('go on together after the store has throttled them', async () => {
+    const { world, pages, submit, states, kept } = crowded(12);
+    let calls = 0;
+    world.stores.before = async (operation) => {
+      if (operation === 'scan' && [1, 4, 5].includes(++calls)) throw new Fault('throttled', 'Slow down.');
+    };
+    const jobs = await submit(tenants(12));
+    await world.drain();
+    await world.pass(10 * MINUTE, 5 * SECOND);
+
+    expect(await states(jobs)).toEqual(['VERIFIED']);
+    expect(world.stores.dump()).toEqual(kept);
+    expect(pages).toHaveLength(5 + 4);
+  });
+
+  it('are not held up by one that is cancelled while it waits', async () => {
+    const { world, submit, states } = crowded(3);
+    const jobs = await submit(tenants(3));
+    await world.drain(({ delayMs }) => delayMs > 0);
+    await world.act(jobs[2], 'cancel');
+    await world.pass(5 * MINUTE);
+
+    expect(await states(jobs)).toEqual(['VERIFIED', 'CANCELLED']);
+    expect(world.stores.dump().files).toContain(`${tenants(3)[2]}/1`);
+  });
+
+  it('finish although the messages that would start their scans are lost', async () => {
+    const { world, submit, states, kept } = crowded(5);
+    world.drop = ({ queue, delayMs }) => queue === 'verify' && delayMs > 0;
+    const jobs = await submit(tenants(5));
+    await world.pass(15 * MINUTE);
+
+    expect(await states(jobs)).toEqual(['VERIFIED']);
+    expect(world.stores.dump()).toEqual(kept);
+  });
+
+  it('do not join a scan that began before they were ready', async () => {
+    const { world, pages, submit } = crowded(3, { rate: 1 });
+    const [first, second, late] = tenants(3);
+    await submit([first, second]);
+    await world.drain(() => pages.length > 20);
+    const keys = [...world.stores.keysOf('files')];
+    world.stores.places.set('files', new Set([`stays/${late}.zip`, ...keys]));
+    const [id] = await submit([late]);
+    await world.pass(30 * MINUTE);
+
+    expect(await world.job(id)).toMatchObject({ state: 'BLOCKED' });
+    expect(world.stores.dump().files).toContain(`${late}/1`);
+  });
+});
+
+describe('a job that is alone', () => {
+  it('scans a small store at once', async () => {
+    const { world, scans, kept } = crowded(1, { rate: 100 });
+    const startedAt = world.now;
+    expect(await world.close(tenants(1)[0])).toMatchObject({ state: 'VERIFIED' });
+    expect(world.stores.dump()).toEqual(kept);
+    expect([scans(), world.now - startedAt]).toEqual([2, 3 * SECOND]);
+  });
+});
+
+describe('a large store', () => {
+  it('is scanned once in scanInterval, and waiting for that is not a lack of progress', () =>
+    whenLarge(async () => {
+      const { world, pages, submit, states, kept } = crowded(3, { policy: { scanInterval: '2d' } });
+      const [first, ...later] = tenants(3);
+      const jobs = await submit([first]);
+      for (const id of later) {
+        await world.pass(HOUR, 10 * MINUTE);
+        jobs.push(...(await submit([id])));
+      }
+      await world.pass(DAY + 2 * HOUR, HOUR);
+      expect(await states(jobs)).toEqual(['RUNNING']);
+      expect((await world.job(jobs[1])).resources[0].scanAt).toBe(new Date(pages[0].at + 2 * DAY).toISOString());
+      await world.pass(4 * DAY, HOUR);
+
+      expect(await states(jobs)).toEqual(['VERIFIED']);
+      expect(world.stores.dump()).toEqual(kept);
+      const ends = pages.filter(({ isLast }) => isLast).map(({ at }) => Math.floor((at - pages[0].at) / DAY));
+      expect(ends).toEqual([0, 2, 4]);
+    }));
+});
