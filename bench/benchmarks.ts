@@ -21,6 +21,7 @@ export const BENCHMARKS = [
   'cold-start',
   'cli-start',
   'small-tenant',
+  'growth',
   'fairness',
   'costs',
 ];

@@ -7,6 +7,7 @@ import { resolveCatalog } from '../lib/catalog/resolve.js';
 import { DAY, HOUR, MINUTE, SECOND } from '../lib/core/duration.js';
 import { LONGEST_PASS_MS } from '../lib/deletion/model/timings.js';
 import { DUE_PARTITIONS } from '../lib/deletion/records.js';
+import { dynamoDbKind } from '../lib/stores/dynamodb/kind.js';
 import { NO_WAITS } from '../test/support/world.js';
 import { contentsOf, createWithNeighbour, SMALL_CATALOG, seedLedger, TEN_STORES } from './deployed/product.js';
 import { STACK_NAME, type Stack, withStack } from './deployed/stack.js';
@@ -21,17 +22,19 @@ const MONTH_MS = 730 * HOUR;
 const PRICES: readonly [string, RegExp, number][] = [
   ['Lambda', /\|GB-seconds/, 0.0000133334],
   ['Lambda', /\|invocations/, 0.2 / MILLION],
-  ['DynamoDB', /\|read units/, 0.125 / MILLION],
-  ['DynamoDB', /\|write units/, 0.625 / MILLION],
+  ['control table', /\|read units/, 0.125 / MILLION],
+  ['control table', /\|write units/, 0.625 / MILLION],
   // A message is sent, received and deleted, each at the price of a fair queue.
   ['SQS', /\|sqs SendMessage/, (3 * 0.5) / MILLION],
   ['SQS', /^empty receives/, 0.4 / MILLION],
   ['KMS', /^AWS::KMS::Key/, 1],
   ['KMS', /\|kms (Decrypt|Generate)/, 3 / MILLION],
   ['KMS', /\|kms (Sign|GetPublicKey)/, 15 / MILLION],
+  ['your tables', /\|store read units/, 0.125 / MILLION],
+  ['your tables', /\|store write units/, 0.625 / MILLION],
   // Deletes are free.
-  ['S3', /\|s3 GET (versions|uploads)$/, 5 / MILLION],
-  ['S3', /\|s3 GET (?!versions$|uploads$)/, 0.4 / MILLION],
+  ['your buckets', /\|store listings/, 5 / MILLION],
+  ['your buckets', /\|store settings read/, 0.4 / MILLION],
   ['EventBridge', /\|events published|^ticks/, 1 / MILLION],
   ['API Gateway', /^Api\|invocations/, 1 / MILLION],
   ['metrics', /^custom metrics/, 0.3],
@@ -58,6 +61,8 @@ const S3_DELETES_A_SECOND = 3500;
 const RECEIVES_A_MINUTE = 15;
 
 const RECHECKS = ['1s', '6s', '11s'];
+const SCANS_IN_A_BATCH = 3;
+const TENANTS_IN_A_BATCH = 100;
 const FEW_OBJECTS = 1000;
 /** The difference between a tenant of this size and one of `FEW_OBJECTS` gives the cost of each further object. */
 const MANY_OBJECTS = 51_000;
@@ -122,9 +127,36 @@ async function closure(stack: Stack, meter: Meter, tenant: string, objects: numb
   let id: string;
   const usage = await meter.during(async () => ({ id } = await stack.close(tenant, 'finishedAt')));
   assert.equal(await stack.erasedBy(id), objects + TEN_STORES.length - 1);
-  // The survey, two clean passes and every re-check.
-  assert.equal(usage.sum(/^Verifier\|invocations/), (3 + RECHECKS.length) * TEN_STORES.length);
+  // Each table's backups are listed in the survey, the last clean pass and every re-check.
+  assert.equal(usage.sum(/dynamodb ListBackups/), ((2 + RECHECKS.length) * TEN_STORES.length) / 2);
   return usage;
+}
+
+/** By arithmetic: what searching one large store adds to a batch of closures, and so to each tenant in the batch. */
+function scanCosts(resources): Row[] {
+  const { MemorySize } = resources.find(
+    ({ id, Type }) => Type === 'AWS::Lambda::Function' && id.includes('VerifierHandler'),
+  ).Properties;
+  const table = (gigabytes: number) => {
+    const units = (gigabytes * 2 ** 30) / 4096;
+    const seconds = units / dynamoDbKind.reads.perSecond;
+    return { store: `a table of ${gigabytes} GB`, used: 'store read units', amount: units, seconds };
+  };
+  const bucket = (versions: number) => {
+    const amount = versions / 1000;
+    const seconds = (amount * MODEL.requestMs + versions * MODEL.listedMs) / SECOND;
+    return { store: `a bucket of ${count(versions)} versions`, used: 'store listings', amount, seconds };
+  };
+  return [table(1), table(100), bucket(100 * MILLION)].flatMap(({ store, used, amount, seconds }) => {
+    const scan = new Usage([
+      [`Verifier|${used}`, amount],
+      ['Verifier|GB-seconds', (seconds * MemorySize) / 1024],
+    ]);
+    return [1, TENANTS_IN_A_BATCH].map((tenants) => ({
+      work: `Cost: ${SCANS_IN_A_BATCH} scans of ${store}, ${tenants === 1 ? 'for one tenant' : `each of ${tenants} tenants`}`,
+      figure: billOf(new Usage().plus(scan, SCANS_IN_A_BATCH / tenants)),
+    }));
+  });
 }
 
 function ceilings(each: Usage, resources): Row[] {
@@ -175,6 +207,7 @@ const benchmark: Benchmark = ({ scale, note }) =>
       { work: 'Cost: an idle month', figure: billOf(idle) },
       { work: `Cost: a tenant of ${count(FEW_OBJECTS)} objects`, figure: billOf(few) },
       { work: `Cost: a tenant of ${count(10 * MILLION)} objects`, figure: billOf(large) },
+      ...scanCosts(resources),
       ...ceilings(few, resources),
       {
         work: 'Ceiling: a billion objects in one resource',

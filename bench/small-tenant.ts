@@ -3,9 +3,19 @@ import { statementsOf } from '../cli/ledger/statements.js';
 import { routeFunctions } from '../test/support/aws-proxy.js';
 import { contentsOf, createWithNeighbour, SMALL_CATALOG, seedLedger, TEN_STORES } from './deployed/product.js';
 import { withStack } from './deployed/stack.js';
+import { functionOf, Usage } from './deployed/usage.js';
 import { atMost, type Benchmark, count, duration, medianOf, takeTurns } from './harness/figures.js';
 
 const ITEMS_IN_STORE = 10;
+
+function breakdownOf(calls) {
+  const counts = new Usage();
+  for (const { worker, service, operation } of calls) counts.add(`${functionOf(worker)} ${service} ${operation}`);
+  return [...counts]
+    .map((each) => each.join(' '))
+    .sort()
+    .join(', ');
+}
 
 const benchmark: Benchmark = (settings) =>
   withStack(SMALL_CATALOG, async (stack) => {
@@ -32,6 +42,7 @@ const benchmark: Benchmark = (settings) =>
       assert.equal(await stack.erasedBy(id), TEN_STORES.length * ITEMS_IN_STORE);
       assert.equal((await statementsOf(api, tenant)).length, 1);
       assert.deepEqual(await contentsOf(TEN_STORES), neighbour);
+      if (!isCold) settings.note(breakdownOf(calls));
       return { ms, submitMs, submitCalls: submitCalls.length, calls: calls.length };
     }
 
@@ -50,6 +61,7 @@ const benchmark: Benchmark = (settings) =>
       {
         work: `Small tenant: submit to VERIFIED in ${TEN_STORES.length} resources, with no tick`,
         figure: `${duration(typical(warm, 'ms'))} and ${count(typical(warm, 'calls'))} AWS calls; ${duration(typical(cold, 'ms'))} with every function cold`,
+        target: atMost(typical(warm, 'calls'), 350, ' calls'),
       },
     ];
   });

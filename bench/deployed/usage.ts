@@ -6,7 +6,11 @@ import { sizeOf, unitsOf } from '../../test/support/metered-table.js';
 import type { Exchange, Stack } from './stack.js';
 
 const KB = 1024;
+/** The largest item that one write unit deletes. */
+const STORE_ITEM_BYTES = KB;
 const FUNCTION = /(Api|Coordinator|Eraser|Verifier|Settlement|Reconciliation)Handler/;
+
+export const functionOf = (worker: { name: string }) => FUNCTION.exec(worker.name)[1];
 
 /** Amounts by name, such as `Eraser|kms Decrypt`: the function that used it, then what was used. */
 export class Usage extends Map<string, number> {
@@ -65,6 +69,13 @@ export class TableUnits {
   }
 }
 
+/** Of a request to one of the user's tables, whose items here are all `STORE_ITEM_BYTES`. A filter saves nothing. */
+function storeUnits(request, { ScannedCount }): [string, number][] {
+  const deletes = Object.values(request.RequestItems ?? request.TransactItems ?? {}).flat().length;
+  if (ScannedCount === undefined) return [['write units', deletes * (request.TransactItems ? 2 : 1)]];
+  return [['read units', unitsOf(ScannedCount * STORE_ITEM_BYTES, 4 * KB) / (request.ConsistentRead ? 1 : 2)]];
+}
+
 /** Counts all that the stack's functions use, from the proxy and from their logs. */
 export class Meter {
   private readonly calls = new Usage();
@@ -74,12 +85,19 @@ export class Meter {
     stack.watch((exchange) => this.count(exchange));
   }
 
-  private count({ call: { service, operation, worker, body }, reply }: Exchange) {
-    const user = FUNCTION.exec(worker.name)[1];
+  private count({ call: { service, operation, worker, body, path }, reply }: Exchange) {
+    const user = functionOf(worker);
     this.calls.add(`${user}|${service} ${operation}`);
     if (service === 'events') this.calls.add(`${user}|events published`, JSON.parse(String(body)).Entries.length);
-    if (service !== 'dynamodb' || !body.includes(this.stack.tableName)) return;
+    if (service === 's3' && operation.startsWith('GET')) {
+      this.calls.add(`${user}|store ${/[?&](versions|uploads)\b/.test(path) ? 'listings' : 'settings read'}`);
+    }
+    if (service !== 'dynamodb') return;
     const [request, answer] = [body, reply.body].map((json) => JSON.parse(String(json)));
+    if (!body.includes(this.stack.tableName)) {
+      for (const [name, units] of storeUnits(request, answer)) this.calls.add(`${user}|store ${name}`, units);
+      return;
+    }
     for (const [name, units] of this.units.of(operation, request, answer, reply.status === 200)) {
       this.calls.add(`${user}|${name}`, units);
     }
