@@ -5,6 +5,7 @@ import { testsOf } from '../stores/shared/key-tests.js';
 import { formatOf, parseTemplate, written } from '../stores/shared/template.js';
 import type { Catalog } from './catalog.js';
 import { customerTextOf } from './customer-text.js';
+import { deadlineWarnings } from './deadline.js';
 import { type DeclaredKeys, declaredKeysIn, keyTestsIn, ownStoresOf } from './declared-keys.js';
 
 /** They test a field or a set that holds nothing but tenants' ids. */
@@ -78,6 +79,7 @@ export function catalogWarnings(catalog: Catalog): string[] {
     ...startingWithId(catalog),
     ...unusedDeclarations(catalog),
     ...starsInWhere(catalog),
+    ...deadlineWarnings(catalog),
     ...withheldText(catalog),
   ];
 }

@@ -2,6 +2,8 @@ import fc from 'fast-check';
 import { Temporal } from 'temporal-polyfill';
 import { expect, test } from 'vitest';
 import { checkCatalog } from '../../lib/catalog/check.js';
+import { resolveCatalog } from '../../lib/catalog/resolve.js';
+import { catalogWarnings } from '../../lib/catalog/warnings.js';
 import { addDuration, shortestMs } from '../../lib/core/duration.js';
 
 const resources = { files: { kind: 's3', bucket: 'files', prefix: 'tenants/{tenant}/' } };
@@ -24,6 +26,13 @@ test.each([
 test('a deadline that leaves room is kept as written, and there is none by default', () => {
   expect(check({ deadline: '1mo', gracePeriod: '27d' }).policy.deadline).toBe('1mo');
   expect(check({}).policy).not.toHaveProperty('deadline');
+});
+
+test('a deadline that only small stores could meet gets a warning', () => {
+  const warnings = (policy) => catalogWarnings(resolveCatalog(check({ deadline: '1mo', ...policy })));
+  expect(warnings({ gracePeriod: '25d' })).toEqual([expect.stringContaining('scanInterval of 1d')]);
+  expect(warnings({ gracePeriod: '24d' })).toEqual([]);
+  expect(warnings({ gracePeriod: '25d', scanInterval: '12h' })).toEqual([]);
 });
 
 test('months are added as Temporal adds them, and never last less than validate allows for', () => {

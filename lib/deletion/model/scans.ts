@@ -1,6 +1,5 @@
 import canonicalize from 'canonicalize';
 import type { Catalog, Target } from '../../catalog/catalog.js';
-import { DAY } from '../../core/duration.js';
 import { digestOf } from '../../evidence/audit.js';
 import { kindOf } from '../../stores/kinds.js';
 
@@ -89,8 +88,4 @@ export function tasksThatScan(
   const scans = (target: Target): boolean | undefined =>
     scanners.includes(target) || kindOf(target.config).sharedScan?.(target.config, target.place)?.findsItems;
   return targets.filter((target) => !isLeftAlone(target) && scans(target)).length;
-}
-
-export function scanIntervalOf({ policy }: Catalog): number {
-  return policy.scanIntervalMs ?? DAY;
 }

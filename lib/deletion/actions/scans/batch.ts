@@ -1,3 +1,4 @@
+import { scanIntervalOf } from '../../../catalog/scan-interval.js';
 import { inParallel } from '../../../core/in-parallel.js';
 import { MAX_DELAY_MS, type WakeUp } from '../../../core/ports.js';
 import type { TimeBudget } from '../../../core/runtime.js';
@@ -7,7 +8,6 @@ import { replace } from '../../../table/records.js';
 import type { ScanWait } from '../../../tasks/scan-wait.js';
 import { pointerTo, type Task, type TaskPointer, taskWrite } from '../../../tasks/task.js';
 import { CLAIM_MS, PAGE_ALLOWANCE_MS, WORKER_LIFETIME_MS } from '../../../tasks/timings.js';
-import { scanIntervalOf } from '../../model/scans.js';
 import type { DeletionDeps } from '../../ports.js';
 import { type JobClaim, type Loaded, loadTasks, wants } from '../worker.js';
 import { GATHER_MS, gatheredAt, isSameTask, lastIn, loadLine, turnAt, type Waiter } from './line.js';
