@@ -11,7 +11,7 @@ import { scratchFolder } from '../cli/local/tethered.js';
 import { atMost, type Benchmark, count, duration, times } from './harness/figures.js';
 
 const CLI = join(import.meta.dirname, '../dist/closeout.js');
-const REPORT_PEAK = `data:text/javascript,process.on('exit',()=>console.error('peak',process.resourceUsage().maxRSS))`;
+const REPORT_USAGE = `data:text/javascript,process.on('exit',()=>console.error(JSON.stringify(process.resourceUsage())))`;
 const MAPPING = ['entryId=id', 'tenantId=tenant (metadata)', 'amount=Net', 'effectiveAt=Created (UTC)'];
 const TENANTS = 5000;
 
@@ -48,7 +48,7 @@ async function importOf(folder: string, lines: number) {
     const startedAt = performance.now();
     const { stdout, stderr } = await promisify(execFile)(process.execPath, [
       '--import',
-      REPORT_PEAK,
+      REPORT_USAGE,
       CLI,
       'ledger',
       'import',
@@ -56,7 +56,13 @@ async function importOf(folder: string, lines: number) {
       ...options,
     ]);
     assert.deepEqual([JSON.parse(stdout).booked, received], [lines, written]);
-    return { lines, ms: performance.now() - startedAt, peakMb: Number(/peak (\d+)/.exec(stderr)[1]) / 1024 };
+    const { maxRSS, userCPUTime, systemCPUTime } = JSON.parse(stderr.trim().split('\n').at(-1));
+    return {
+      lines,
+      ms: performance.now() - startedAt,
+      cpuMs: (userCPUTime + systemCPUTime) / 1000,
+      peakMb: maxRSS / 1024,
+    };
   } finally {
     server.close().closeAllConnections();
   }
@@ -69,9 +75,9 @@ const benchmark: Benchmark = async ({ scale }) => {
     const small = await importOf(scratch.path, Math.round(100_000 * scale));
     const large = await importOf(scratch.path, small.lines * 10);
     return [
-      ...[small, large].map(({ lines, ms, peakMb }) => ({
+      ...[small, large].map(({ lines, ms, cpuMs, peakMb }) => ({
         work: `Importing ${count(lines)} lines, to an API that answers at once`,
-        figure: `${duration(ms)}, peak ${count(peakMb)} MB`,
+        figure: `${duration(ms)} (${duration(cpuMs)} of CPU), peak ${count(peakMb)} MB`,
         target: atMost(peakMb, 256, ' MB'),
       })),
       {

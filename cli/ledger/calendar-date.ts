@@ -22,8 +22,7 @@ function dateIn(order: string, words: readonly string[]): string | undefined {
   return new Date(`${date}T00:00Z`).getUTCDate() === Number(day) ? date : undefined;
 }
 
-/** A date as YYYY-MM-DD, if every order in which it could have been written gives the same one. */
-export function readDate(text: string, { dateOrder }: ReadOptions): ParseResult {
+function parseDate(text: string, dateOrder: ReadOptions['dateOrder']): ParseResult {
   const words = text
     .replace(WEEKDAY, '')
     .replace(/^(\d{4})(\d\d)(\d\d)$/, '$1-$2-$3')
@@ -45,4 +44,13 @@ export function readDate(text: string, { dateOrder }: ReadOptions): ParseResult 
   if (readings.every(({ date }) => date === first.date)) return first.date;
   const choices = readings.map(({ order, date }) => `--date-order ${order} for ${date}`);
   return { problem: `is ambiguous. Pass ${choices.join(', or ')}.` };
+}
+
+/** Most rows of a file have the date of the row before. */
+let last: { readonly text: string; readonly dateOrder?: string; readonly date: ParseResult } | undefined;
+
+/** A date as YYYY-MM-DD, if every order in which it could have been written gives the same one. */
+export function readDate(text: string, { dateOrder }: ReadOptions): ParseResult {
+  if (last?.text !== text || last.dateOrder !== dateOrder) last = { text, dateOrder, date: parseDate(text, dateOrder) };
+  return last.date;
 }

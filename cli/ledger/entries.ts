@@ -83,7 +83,9 @@ function readRow({ line, cells }: Row, damageOf: DamageCheck, options: ReadOptio
     if (!cell?.text.trim()) {
       const column = options.map?.[field];
       const advice =
-        column && !column.includes('+') ? ` To leave such rows out, pass --skip ${quoted(`${column}=`)}.` : '';
+        field === 'tenantId' && column && !column.includes('+')
+          ? ` To leave such rows out, pass --skip ${quoted(`${column}=`)}.`
+          : '';
       problems.push({ line, field, message: `${field} is missing.${advice}` });
       continue;
     }
