@@ -10,7 +10,8 @@ export interface CustomerText {
   inReason(text: string): string | undefined;
 }
 
-const STORE = '(?:bucket|table|index|database|schema|cluster|instance|vault|stack|prefix|function|resource|secret)';
+/** Words that make a name of the word beside them. A "search index" or a "customer database" is plain English. */
+const STORE = '(?:bucket|table|schema|prefix|stack)';
 
 /** What is internal whether or not the catalog knows it. */
 const SHAPES: readonly RegExp[] = [
@@ -24,8 +25,11 @@ const SHAPES: readonly RegExp[] = [
   /\b[a-z][\w-]+\.[a-z][\w.-]+|\b\d{1,3}(?:\.\d{1,3}){3}\b/,
   // A key's layout, a path, or a name from code.
   /\{[^\s{}]+\}|[a-z]#\S*|\w+_\w+/i,
-  /[a-z][\w-]*\/(?:[\w-]+\/|[\s*<]|$)|(?<!\S)\/[a-z]\S*|\b(?:alias|role|user)\/\S+/i,
-  new RegExp(`\\b${STORE} \\w+-[\\w-]+|\\b\\w+-[\\w-]+ (?:bucket|table)\\b`, 'i'),
+  /[a-z][\w-]*\/(?:[\w-]+\/|[\s*<]|$)|(?<!\S)\/[a-z]\S*|\b(?:alias|role)\/\S+/,
+  new RegExp(
+    `\\b(?:${STORE}|cluster|instance|vault|index|function) \\w+-[\\w-]+|\\b\\w+-[\\w-]+ (?:bucket|table)\\b`,
+    'i',
+  ),
 ];
 
 const USED_AS_NAME = new RegExp(`(?=\\b(\\w+)\\s${STORE}\\b)|\\b${STORE}\\s(?=(\\w+))|["'\`‘“](\\w+)["'\`’”]`, 'gi');
@@ -33,7 +37,7 @@ const TOKEN = /[\p{L}\p{N}]+(?:[._-]+[\p{L}\p{N}]+)*/gu;
 const WORD = /[\p{L}\p{N}]+/gu;
 /** Free text, which holds no names of its own. */
 const PROSE = new Set(['kind', 'description', 'retain', 'retention', 'approvedBy', 'inaccessibleBecause', 'ca', 'set']);
-const LONGEST_WORD = 15;
+const LONGEST_WORD = 17;
 
 const isOrdinary = (token: string): boolean =>
   /^(?:\p{L}\p{Ll}*|\p{Lu}+|\p{N}+)$/u.test(token) && token.length <= LONGEST_WORD;

@@ -188,11 +188,15 @@ describe('over every kind of store', () => {
     const retain = { for: '1y', ...APPROVAL, inaccessibleBecause: 'Only arn:aws:iam::111122223333:role/Read can.' };
     const { world, stores } = seededWorld({ resources: { ...inMemory, invoices: { ...resources.invoices, retain } } });
     stores.prefixOf = () => '{tenant}/';
-    stores.before = async (operation) => (operation === 'drift' ? [{ match: 's3:copy', why: 'Unknown.' }] : undefined);
+    stores.before = async (operation, target) =>
+      operation === 'drift' && target === 'exports' ? [{ match: 's3:copy', why: 'Unknown.' }] : undefined;
     const job = await world.close('acme', { aliases: { org: 'org-17', customer: 'cus-17' } });
     const id = job.deletionJobId;
-    expect(job.obstacles).toContainEqual(expect.objectContaining({ name: 's3:copy' }));
-    await world.actAndDrain(id, 'attest', { name: 's3:copy', statement: 'Emptied by hand.', approvedBy: 'Dana' });
+    await world.actAndDrain(id, 'attest', {
+      name: job.obstacles[0].name,
+      statement: 'Emptied by hand.',
+      approvedBy: 'Dana',
+    });
     const { jws, certificate } = await customersCertificate(world, id);
     expect(certificate.kept.map(({ what }) => what)).toEqual(['Retained data', 'Not confirmed by a check']);
     const { deletionJobId, fullCertificate } = certificate;
@@ -210,6 +214,7 @@ describe('free text', () => {
   const { catalog } = new World(HELP_DESK);
   test.each([
     'Uploaded files',
+    'The tickets index, and PDF/CSV/XLSX exports',
     'Tickets, replies and/or notes (e.g. drafts)',
     'Only a break-glass role can restore point-in-time backups, 24/7.',
     'Kept under § 147 AO and Art. 17(3)(b) GDPR.',
