@@ -104,7 +104,9 @@ export function readEntries(readRows: RowReader, options: ReadOptions): Ledger {
   let skipped = 0;
   readRows((row) => {
     for (const note of row.notes ?? []) {
-      if (counts.has(note) || counts.size < NOTES_KEPT) counts.set(note, (counts.get(note) ?? 0) + 1);
+      // A filter on a column with many values must leave room for the notes on what is booked.
+      if (counts.has(note) || counts.size < NOTES_KEPT * (row.skipped ? 1 : 2))
+        counts.set(note, (counts.get(note) ?? 0) + 1);
     }
     if (row.skipped) {
       skipped++;

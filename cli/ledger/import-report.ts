@@ -36,9 +36,10 @@ function previewLine({ tenants, opens }: Preview): Line {
   return opens.length > 0 ? `It would open a ledger for: ${idList(opens)}.` : 'It would open no ledger.';
 }
 
-function rowNotes({ repeats, notes }: Ledger): Line[] {
+function rowNotes({ repeats, skipped, notes }: Ledger): Line[] {
   return [
     ...(repeats > 0 ? [`Rows that repeat an earlier row, and count once: ${repeats}.`] : []),
+    ...(skipped > 0 ? [`Rows that --only or --skip leaves out: ${skipped}.`] : []),
     ...notes.map(({ note, rows }) => `${note}: ${rows === 1 ? '1 row' : `${rows} rows`}.`),
   ];
 }

@@ -1,12 +1,11 @@
-import { existsSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
-import { chromium } from 'playwright-core';
+import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { entriesOf } from '../../cli/demo/ledger.js';
 import { blockedByMarkup, consoleFor, MARKUP, manyResources } from '../cli/console-support.js';
 import { servedWorld } from '../cli/served-world.js';
 import * as situation from '../cli/situations.js';
 import { serve } from '../cli/support.js';
+import { launchChromium } from '../support/chromium.js';
 import { api, newTenant, outcomeOf, seed, stack } from './harness.js';
 
 const DESKTOP = { width: 1200, height: 900 };
@@ -15,12 +14,7 @@ const PHONE = { width: 375, height: 700 };
 let browser;
 
 beforeAll(async () => {
-  const onPath = process.env.PATH.split(delimiter).flatMap((folder) =>
-    ['chromium', 'chromium-browser', 'google-chrome'].map((name) => join(folder, name)),
-  );
-  const executablePath = process.env.CHROMIUM ?? onPath.find(existsSync);
-  if (!executablePath) throw new Error('Install Chromium on the PATH, or set CHROMIUM to its path.');
-  browser = await chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
+  browser = await launchChromium();
 });
 afterAll(() => browser?.close());
 
