@@ -186,9 +186,8 @@ export const FAULTS = {
   'a payout above approveAbove': [
     ['PayoutsAwaitingApproval'],
     async (stage) => {
-      const world = await stage.owing();
-      world.policy.approveAbove = { USD: '0' };
-      await world.settle();
+      const world = await stage.owing({ approveAbove: { USD: '0' } });
+      for (const later of [1, 2]) await world.settle(day(later));
     },
   ],
   'a payout that fails': [

@@ -33,7 +33,7 @@ test.each([
   [['replay', '--yes', '--since', '2020-01-31 09:30'], /no time zone\. Write it as/],
   [['replay', '--yes', '--since', '2020-01-31'], /no time or time zone/],
   [['replay', '--yes', '--since', '01/02/2020 09:30Z'], /is ambiguous/],
-  [['replay', '--yes', '--since', '2020-01-31 09:30 CST'], /does not end in an offset/],
+  [['replay', '--yes', '--since', '2020-01-31 09:30 CST'], /ends in CST, which means several zones/],
   [['replay', '--yes', '--since', '9020-01-31T09:30Z'], /in the future/],
   [['reopen', 'acme'], /no terminal/],
   [['hold', 'case-1', 'acme'], /--id/],
