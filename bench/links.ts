@@ -5,7 +5,7 @@ import { atMost, type Benchmark, count, duration, medianOf, takeTurns, times } f
 import { withModelledAws } from './harness/latency.js';
 import { connectionTo, ROLES, run } from './harness/postgres.js';
 
-const VALUES = 10_000_000;
+const VALUES = 200_000;
 const MAX_MEMORY_MB = 256;
 /** One blob in this many is a neighbour's too, and as many again are only the neighbour's. */
 const SHARED_EVERY = 1000;
@@ -50,13 +50,18 @@ const benchmark: Benchmark = (settings) =>
         return {
           ms: links.ms + survey.ms + erasure.ms + verifier.ms,
           erasure,
+          requests: [links, survey, erasure, verifier].reduce((sum, { tally }) => sum + tally.sum('requests'), 0),
           peakMb: Math.max(erasure.peakMb, links.peakMb, verifier.peakMb),
         };
       };
       const values = Math.round(VALUES * settings.scale);
-      const { tenth, full } = await takeTurns(settings, { tenth: closing(values / 10), full: closing(values) });
+      const { tenth, full } = await takeTurns(settings, {
+        tenth: closing(Math.round(values / 10)),
+        full: closing(values),
+      });
       const both = (pick) => [medianOf(tenth, pick), medianOf(full, pick)];
       const [[shortMs, longMs], [smallMb, largeMb]] = [both(({ ms }) => ms), both(({ peakMb }) => peakMb)];
+      const [few, many] = both(({ requests }) => requests);
       const part = (pick) => duration(medianOf(full, ({ erasure }) => pick(erasure).ms));
       return [
         {
@@ -67,6 +72,11 @@ const benchmark: Benchmark = (settings) =>
           work: 'Links: time, from a tenth of the size',
           figure: `${times(longMs / shortMs)}: ${duration(shortMs)} to ${duration(longMs)}`,
           target: atMost(longMs / shortMs, 12),
+        },
+        {
+          work: 'Links: AWS requests, from a tenth',
+          figure: `${times(many / few)}: ${count(few)} to ${count(many)}`,
+          target: atMost(many / few, 12),
         },
         {
           work: "Links: the larger worker's peak memory, from a tenth",

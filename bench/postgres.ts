@@ -99,7 +99,7 @@ const benchmark: Benchmark = (settings) =>
         {
           work: `PostgreSQL ${server_version.split(' ')[0]}: ${count(rows)} rows among ${count(2 * rows)}`,
           figure: `${times(ours / theirs)} the time: ${duration(ours)}, one DELETE ${duration(theirs)}`,
-          target: atMost(ours / theirs, 2),
+          target: atMost(ours / theirs, 1.25),
         },
         {
           work: 'PostgreSQL: the longest transaction of any run',

@@ -11,7 +11,7 @@ import { promisify } from 'node:util';
 import { startPostgres } from '../cli/local/servers/postgres.js';
 import { parseCatalog } from '../lib/catalog/parse.js';
 import { withStack } from './deployed/stack.js';
-import { timeErasure, UNPACED } from './harness/erasure.js';
+import { timeErasure, UNPACED, UNPACED_READS } from './harness/erasure.js';
 import { atMost, type Benchmark, count, duration, medianOf, type Row, takeTurns, times } from './harness/figures.js';
 import { withModelledAws } from './harness/latency.js';
 import { connectionTo, ROLES, run } from './harness/postgres.js';
@@ -104,7 +104,7 @@ function largeTenant(url: string, schema, { resources, ...rest }, settings): Pro
     await connectionTo(url, COPY);
     const [tenant] = schema.tenants;
     const before = await contentsOf(url, 'large');
-    const lifted = { ...UNPACED, readsPerSecond: UNPACED.ratePerSecond };
+    const lifted = { ...UNPACED, ...UNPACED_READS };
     const unpaced = Object.fromEntries(Object.entries(resources).map(([name, each]) => [name, { ...each, ...lifted }]));
     let expected;
     const { script, closeout } = await takeTurns(settings, {

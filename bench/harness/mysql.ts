@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { SecretsManager } from '@aws-sdk/client-secrets-manager';
-import { UNPACED } from './erasure.js';
+import { UNPACED, UNPACED_READS } from './erasure.js';
 
 export const loginsFor = (
   database: string,
@@ -15,5 +15,5 @@ export async function loginsTo(url: string) {
     const SecretString = JSON.stringify({ host, port, username, password: username });
     await new SecretsManager({}).createSecret({ Name, SecretString });
   }
-  return { kind: 'mysql', secret, verifySecret, tls: false, ...UNPACED };
+  return { kind: 'mysql', secret, verifySecret, tls: false, ...UNPACED, ...UNPACED_READS };
 }

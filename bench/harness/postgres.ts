@@ -1,6 +1,6 @@
 import { SecretsManager } from '@aws-sdk/client-secrets-manager';
 import pg from 'pg';
-import { UNPACED } from './erasure.js';
+import { UNPACED, UNPACED_READS } from './erasure.js';
 
 export const ROLES = `CREATE ROLE eraser LOGIN PASSWORD 'eraser'; CREATE ROLE reader LOGIN PASSWORD 'reader'`;
 
@@ -25,5 +25,5 @@ export async function connectionTo(url: string, dbname: string) {
     await new SecretsManager({}).createSecret({ Name: `${dbname}_${username}`, SecretString });
   }
   const secrets = { secret: `${dbname}_eraser`, verifySecret: `${dbname}_reader` };
-  return { kind: 'postgres', ...secrets, tls: false, ...UNPACED };
+  return { kind: 'postgres', ...secrets, tls: false, ...UNPACED, ...UNPACED_READS };
 }

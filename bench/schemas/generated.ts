@@ -6,7 +6,11 @@ const TENANTS = [1, 2, 3].map((n) => `00000000-0000-4000-8000-00000000000${n}`);
 /** These have no tenant column, and belong to whoever has their first parent. */
 const isIndirect = (n: number) => n % 40 === 39;
 const isTree = (n: number) => n % 25 === 3;
-const nameOf = (n: number) => `part${n}s`;
+const LETTERS = 'bcfgklmnprtv';
+/** A digit is no part of a name, to `discover`. */
+const typeOf = (n: number) => `Part${LETTERS[Math.floor(n / LETTERS.length)]}${LETTERS[n % LETTERS.length]}`;
+const nameOf = (n: number) => `${typeOf(n).toLowerCase()}s`;
+const keyTo = (n: number) => `${typeOf(n).toLowerCase()}_id`;
 const numbers = Array.from({ length: TABLES }, (_, n) => n);
 /** Early tables are referred to by many, as customers and invoices are. */
 const parentsOf = (n: number) =>
@@ -20,7 +24,7 @@ function part(n: number, rows: number) {
     ...(isIndirect(n) ? [] : [['organization_id', 'organizations', 'org.id']]),
     ...parentsOf(n)
       .slice(0, isIndirect(n) ? 1 : undefined)
-      .map((parent) => [`part${parent}_id`, nameOf(parent), idOf(nameOf(parent), `(n * 7 % ${rows} + 1)`)]),
+      .map((parent) => [keyTo(parent), nameOf(parent), idOf(nameOf(parent), `(n * 7 % ${rows} + 1)`)]),
     ...(isTree(n) ? [['parent_id', name, `CASE WHEN n > 3 THEN ${idOf(name, 'n / 4')} END`]] : []),
   ];
   const columns = references.map(([column, , value]) => `${value} AS ${column}`);
@@ -35,7 +39,7 @@ function part(n: number, rows: number) {
 }
 
 function database(rowsOfTenant: number) {
-  const rows = Math.max(2, Math.round(rowsOfTenant / (TABLES + 4)));
+  const rows = Math.max(2, Math.round(rowsOfTenant / (TABLES + 5)));
   return [
     `CREATE TABLE organizations (id uuid PRIMARY KEY); INSERT INTO organizations VALUES ('${TENANTS.join("'), ('")}')`,
     `CREATE TABLE users AS SELECT ${idOf('users', 'n')} AS id ${each(rows)}; ALTER TABLE users ADD PRIMARY KEY (id)`,
@@ -46,7 +50,8 @@ function database(rowsOfTenant: number) {
     `CREATE TABLE logins (id serial PRIMARY KEY, user_id uuid NOT NULL REFERENCES users); CREATE INDEX ON logins (user_id)`,
     'INSERT INTO logins (user_id) SELECT id FROM users',
     ...numbers.flatMap((n) => part(n, rows)),
-    `CREATE TABLE versions AS SELECT 'Part' || n % 2 AS item_type, ${idOf("part' || n % 2 || 's", 'n')} AS item_id ${each(rows)}`,
+    'CREATE TABLE versions (item_type text, item_id uuid)',
+    ...[0, 1].map((n) => `INSERT INTO versions SELECT '${typeOf(n)}', id FROM ${nameOf(n)}`),
     'CREATE INDEX ON versions (item_type, item_id)',
   ].join(';\n');
 }
@@ -61,10 +66,10 @@ export const generatedSchema = (largeRows: number) => ({
   small: database(500),
   large: database(largeRows),
   erase: [
-    ...[0, 1].map((n) => `DELETE FROM versions WHERE item_type = 'Part${n}' AND item_id IN ${idsIn(n)}`),
+    ...[0, 1].map((n) => `DELETE FROM versions WHERE item_type = '${typeOf(n)}' AND item_id IN ${idsIn(n)}`),
     ...numbers.toReversed().map((n) => {
       const [parent] = parentsOf(n);
-      return `DELETE FROM ${nameOf(n)} WHERE ${isIndirect(n) ? `part${parent}_id IN ${idsIn(parent)}` : isOwn}`;
+      return `DELETE FROM ${nameOf(n)} WHERE ${isIndirect(n) ? `${keyTo(parent)} IN ${idsIn(parent)}` : isOwn}`;
     }),
     `CREATE TEMP TABLE leaving AS SELECT user_id FROM memberships WHERE ${isOwn}
       EXCEPT SELECT user_id FROM memberships WHERE NOT ${isOwn}`,

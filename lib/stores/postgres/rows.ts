@@ -41,18 +41,20 @@ export class TidRows implements Rows {
     return new TidRows(Buffer.from(found?.packed ?? '', 'base64'));
   }
 
-  /** The first rows that meet a condition, in order, and the values of `expressions` in each. */
+  /** Rows that meet a condition, in order, and the values of `expressions` in each. To find the `first`, it reads all. */
   static async read(
     query: Query,
     table: Table,
     condition: Condition,
     expressions: readonly Expression[],
     limit: number,
+    which: 'first' | 'any' = 'first',
   ): Promise<RowsRead> {
     const [found] = await query<{ packed: string | null; cells: Cells[] | null }>((bind) => {
       const [cells, list] = expressions.length > 0 ? [arrayOf(expressions)('t', bind), 'json_agg(cells)'] : [];
+      const rows = `SELECT t.tableoid, t.ctid, ${cells ?? 'NULL'} AS cells FROM ${table.sql} t WHERE ${condition('t', bind)}`;
       return `SELECT ${PACKED}, ${list ?? 'NULL'} AS cells FROM (
-        SELECT t.tableoid, t.ctid, ${cells ?? 'NULL'} AS cells FROM ${table.sql} t WHERE ${condition('t', bind)}
+        ${which === 'first' ? rows : `SELECT * FROM (${rows} LIMIT ${limit}) t`}
         ORDER BY t.ctid, t.tableoid LIMIT ${limit}) found`;
     });
     const rows = new TidRows(Buffer.from(found?.packed ?? '', 'base64'));

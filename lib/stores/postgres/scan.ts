@@ -8,9 +8,9 @@ import {
   type Step,
   type StepRequest,
 } from '../sql/dialect.js';
-import { NO_ROWS } from '../sql/rows.js';
+import type { RowsRead } from '../sql/rows.js';
 import { countOf } from '../sql/scan.js';
-import { isUnique, type Table } from '../sql/schema.js';
+import type { Table } from '../sql/schema.js';
 import { all, type Condition, type Query } from '../sql/sql.js';
 import { arrayOf } from './comparison.js';
 import { type Tid, TidRows } from './rows.js';
@@ -35,16 +35,16 @@ async function lengthsOf(query: Query, { family }: Table): Promise<number[]> {
   return tables.map(({ blocks }) => Number(blocks));
 }
 
-/** An index is read again for each page. A walk reads each block once, whether or not it holds a wanted row. */
-async function methodFor(query: Query, request: StepRequest): Promise<'none' | 'index' | 'walk'> {
-  const { table, columns, isIndexed, condition } = request;
+/**
+ * All of the rows, if they fit in a page. Otherwise how to read them: an index is read again for each page, and a walk
+ * reads each block once, whether or not it holds a wanted row.
+ */
+async function firstLook(query: Query, request: StepRequest): Promise<RowsRead | 'index' | 'walk'> {
+  const { table, isIndexed, condition, expressions } = request;
   const size = async (): Promise<number> => (await lengthsOf(query, table)).reduce((sum, each) => sum + each, 0);
   if (!isIndexed && (await size()) > WIDEST_RANGE) return 'walk';
-  // A unique column gives a row for each value at most, which is less than a page.
-  const [only, ...more] = columns;
-  if (only && more.length === 0 && table.family.length === 1 && isUnique(table, only.name)) return 'index';
-  const count = await countOf(query, table, condition, PAGE_ROWS);
-  if (count < PAGE_ROWS) return count === 0 ? 'none' : 'index';
+  const some = await TidRows.read(query, table, condition, expressions, PAGE_ROWS, 'any');
+  if (some.rows.length < PAGE_ROWS) return some;
   const blocks = await size();
   const breakEven = Math.min(MOST_BY_INDEX, Math.ceil(Math.sqrt(2 * PAGE_ROWS * blocks)));
   return blocks > 0 && (await countOf(query, table, condition, breakEven)) === breakEven ? 'walk' : 'index';
@@ -67,8 +67,8 @@ const endOf = ({ end }: Place): number | undefined => (end as Tid | undefined)?.
 export async function step(query: Query, request: StepRequest, position: Place): Promise<Step> {
   const { table, condition, expressions } = request;
   const row = position.row as Tid | undefined;
-  const method = row ? undefined : await methodFor(query, request);
-  if (method === 'none') return { rows: NO_ROWS, cells: [], here: {} };
+  const method = row ? undefined : await firstLook(query, request);
+  if (typeof method === 'object') return { ...method, here: {} };
   const width = method === 'walk' ? NARROWEST_RANGE : position.width;
   const end = endOf(position);
   const remaining = all(condition, row && isAfter(row));

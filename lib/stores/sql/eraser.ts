@@ -9,7 +9,17 @@ import type { Dialect } from './dialect.js';
 import { divideScan } from './division.js';
 import { DEFAULT_RATE } from './kind.js';
 import { Layout } from './layout.js';
-import { type Checkpoint, isDivisible, type Leg, legAt, legsOf, nameOf, type SweptLeg, searchOf } from './legs.js';
+import {
+  type Checkpoint,
+  isDivisible,
+  type Leg,
+  legAt,
+  legsOf,
+  nameOf,
+  type SweptLeg,
+  searchOf,
+  strideIn,
+} from './legs.js';
 import { joinsAt, listPage, type Pass, type Progress, type Reading, type Share } from './pages.js';
 import type { Position } from './scan.js';
 import { readStructure } from './silos.js';
@@ -30,6 +40,17 @@ function sumOf(parts: readonly Erased[]): Erased {
   const deletedIn = byResource(parts.flatMap((part) => Object.entries(part.deletedIn ?? {})));
   const total = (field: 'deleted' | 'alreadyAbsent'): number => parts.reduce((sum, part) => sum + part[field], 0);
   return { deleted: total('deleted'), deletedIn, alreadyAbsent: total('alreadyAbsent') };
+}
+
+/** Tells each stride how much of it a transaction did in this time. */
+function record(shares: readonly Share[], ms: number): void {
+  for (const stride of new Set(shares.map(({ leg }) => leg.stride))) {
+    const costs = shares.map(({ leg, batches }) => (leg.stride === stride ? leg.cost * rowsOf(batches).length : 0));
+    stride.record(
+      costs.reduce((sum, cost) => sum + cost),
+      ms,
+    );
+  }
 }
 
 /** A pass scans each way of each member once. It leaves what it cannot erase, and the verifier says why. */
@@ -76,7 +97,7 @@ export function sqlEraser(dialect: Dialect, context: Context): Eraser {
     });
     try {
       const erased = await erasing;
-      for (const { leg, batches } of shares) leg.stride.record(rowsOf(batches).length, clock.monotonic() - started);
+      record(shares, clock.monotonic() - started);
       return erased;
     } catch (error) {
       return failing(current.leg.way.resource.name)(error);
@@ -163,7 +184,7 @@ export function sqlEraser(dialect: Dialect, context: Context): Eraser {
       const position = legAt(pass.legs, cursor);
       const [leg, following] = [pass.legs[position], pass.legs[position + 1]];
       if (!leg || 'sweep' in leg || !isDivisible(leg)) return undefined;
-      const fewestRows = PAGES_PER_PART * Math.min(lastLimit, leg.stride.size, leg.rate);
+      const fewestRows = PAGES_PER_PART * Math.min(lastLimit, strideIn(leg), leg.rate);
       const [read, search] = [reading(pass, signal), searchOf(pass.layout, leg.way)];
       const dividing = read((session) => divideScan(session, search, at, { count, fewestRows }));
       const parts = await dividing.catch(failing(leg.way.resource.name));

@@ -19,6 +19,8 @@ export interface Leg {
   readonly stage: Stage;
   readonly way: Way;
   readonly stride: Stride;
+  /** How much of its stride one row takes. */
+  readonly cost: number;
   /** The most rows a second. */
   readonly rate: number;
   /** Its rows can be listed before those of the legs that it follows are erased, and share their transaction. */
@@ -40,8 +42,8 @@ export type Checkpoint = {
 };
 
 const SMALLEST_PAGE = 100;
-/** What a first transaction may take on: each row counts once, and once more for each foreign key to check. */
-const FIRST_PAGE_LOOKUPS = 20_000;
+/** What a transaction may take on where each row is one lookup, and one more for each foreign key to check. */
+const LOOKUPS = { first: 20_000, most: 100_000 };
 
 const hasTriggers = ({ members }: Stage): boolean => members.some(({ config }) => config.allowTriggers?.length);
 
@@ -59,11 +61,13 @@ function hasIndex({ child: { family, columns } }: ForeignKey): boolean {
   );
 }
 
-/** What suited one table says nothing of the next. Where a row may cost any amount, a stride starts at its smallest. */
-function strideFor(stage: Stage): Stride {
-  const isPredictable = onlyDeletes(stage) && stage.foreignKeys.every(hasIndex);
+/** Where a row may cost any amount, what suited other tables says nothing, and a stride starts at its smallest. */
+function paceOf(stage: Stage, shared: Stride): Pick<Leg, 'stride' | 'cost'> {
+  if (!onlyDeletes(stage) || !stage.foreignKeys.every(hasIndex)) {
+    return { stride: new Stride(SMALLEST_PAGE, PAGE_ROWS), cost: 1 };
+  }
   const lookups = stage.foreignKeys.reduce((sum, { child }) => sum + child.family.length, 1);
-  return new Stride(SMALLEST_PAGE, PAGE_ROWS, isPredictable ? Math.floor(FIRST_PAGE_LOOKUPS / lookups) : 0);
+  return { stride: shared, cost: lookups };
 }
 
 /** The scans of a pass, in order. Throws unless every member can be erased. */
@@ -78,6 +82,7 @@ export function legsOf(layout: Layout): (Leg | SweptLeg)[] {
   }
   /** The stages since the last that could not join those before it. */
   let joined: Stage[] = [];
+  const shared = new Stride(SMALLEST_PAGE, LOOKUPS.most, LOOKUPS.first);
   return planOf(layout, members).flatMap((stage): (Leg | SweptLeg)[] => {
     if (!('members' in stage)) {
       joined = [];
@@ -89,12 +94,15 @@ export function legsOf(layout: Layout): (Leg | SweptLeg)[] {
       members.some((earlier) => stage.members.some(({ table }) => overlap(table, earlier.table)));
     const joins = isPlain && joined.length > 0 && !joined.some(sharesRows);
     joined = isPlain ? [...(joins ? joined : []), stage] : [];
-    const stride = strideFor(stage);
+    const pace = paceOf(stage, shared);
     const rate = Math.min(...stage.members.map(({ config }) => config.ratePerSecond ?? DEFAULT_RATE));
     const ways = stage.members.flatMap((member) => layout.waysOf(member));
-    return ways.map((way, n) => ({ stage, way, stride, rate, joins: n === 0 ? joins : isPlain }));
+    return ways.map((way, n) => ({ ...pace, stage, way, rate, joins: n === 0 ? joins : isPlain }));
   });
 }
+
+/** The most rows that one transaction may take on now. */
+export const strideIn = ({ stride, cost }: Leg): number => Math.max(SMALLEST_PAGE, Math.floor(stride.size / cost));
 
 export function nameOf(leg: Leg | SweptLeg): { readonly resource: string; readonly way: number } {
   return 'way' in leg ? { resource: leg.way.resource.name, way: leg.way.index } : { resource: leg.member.name, way: 0 };

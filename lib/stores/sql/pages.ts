@@ -3,7 +3,7 @@ import { blaming } from './blame.js';
 import { detachableRows } from './cycles.js';
 import { erasableAmong } from './delete.js';
 import type { Layout } from './layout.js';
-import { type Leg, type SweptLeg, searchOf } from './legs.js';
+import { type Leg, type SweptLeg, searchOf, strideIn } from './legs.js';
 import { isConclusive, type Session } from './owners.js';
 import { NO_ROWS } from './rows.js';
 import { type Position, scan } from './scan.js';
@@ -105,17 +105,22 @@ export async function listPage(
     const ahead = progress.ahead ?? (await read((session) => listingAt(session, leg.way, at)).catch(blame));
     const found = ahead.batch.rows.length;
     const ofStage = rowsOf(shares.flatMap((share) => (share.leg.stage === leg.stage ? share.batches : []))).length;
-    const room = Math.min(limit - size, leg.rate - ofStage, Math.floor((1 - filled) * leg.stride.size));
-    if (size > 0 && found > Math.max(0, room)) return { shares, after: { ...progress, ahead } };
+    const room = Math.min(limit - size, leg.rate - ofStage, Math.floor((1 - filled) * strideIn(leg)));
+    // A table that is split between two pages would have to wait for its rate.
+    const fits = size === 0 || found <= Math.max(0, room) || (room > 0 && shares.at(-1)?.leg === leg);
+    if (!fits) return { shares, after: { ...progress, ahead } };
 
     const [batches, after] = await advance(read, leg, progress, ahead, Math.max(1, room)).catch(blame);
     const taken = rowsOf(batches).length;
     if (taken > 0) {
       shares.push({ leg, batches });
       size += taken;
-      filled += taken / leg.stride.size;
+      filled += taken / strideIn(leg);
     }
-    const goesOn = after.leg === progress.leg ? size === 0 : joinsAt(pass, after.leg);
+    const goesOn =
+      after.leg === progress.leg
+        ? size === 0 || (!after.ahead && leg.stage.cycle.length === 0)
+        : joinsAt(pass, after.leg);
     progress = after;
     if (!goesOn) break;
   }

@@ -14,7 +14,7 @@ export interface SortLimits {
   readonly fanIn: number;
 }
 
-export const SORT_LIMITS: SortLimits = { pageBytes: 100_000, stepCharacters: 8_000_000, fanIn: 64 };
+export const SORT_LIMITS: SortLimits = { pageBytes: 100_000, stepCharacters: 4_000_000, fanIn: 64 };
 
 /** A source that yields slowly is still checkpointed this often. */
 const STEP_MS = 5000;

@@ -44,7 +44,7 @@ test('walks a table that has no index in ranges, with a new process for each pag
   let cursor;
   do {
     cursor = await withEraser(db.store('t'), 'acme', async (eraser) => {
-      const page = await eraser.list(cursor, 1000, NEVER);
+      const page = await eraser.list(cursor, 200, NEVER);
       await page.erase(NEVER);
       return stored(page.next);
     });

@@ -1,3 +1,4 @@
+import { inBatches } from '../../../core/batches.js';
 import type { Json } from '../../../core/json.js';
 import {
   BEYOND_A_SAMPLE,
@@ -30,6 +31,8 @@ type Checkpoint = { readonly unit: string; readonly at?: Json; readonly fitting?
 const MAX_PAGE_ROWS = 50_000;
 /** The most rows that the server may send at once. */
 const MAX_SENT_ROWS = 20_000;
+/** What judging this many leaves behind is collected young, which keeps the heap small. */
+const JUDGED_AT_ONCE = 2500;
 const MAX_UNITS_PER_PAGE = 200;
 /** Small tables share a page until it has taken this long. */
 const PAGE_MS = 5000;
@@ -75,14 +78,9 @@ async function readRange(
     if (heldElsewhere && rule.type === 'tenant') tallyOf(tally, rule).isIdElsewhere = true;
     if (accounted) tallyOf(tally, rule).isBorneOut = true;
   }
-  if (sent > 0) {
-    await judge(
-      scan,
-      plan,
-      await readGroups(query, { from: unit.from, where: all(where, isSent), cells, example }),
-      page,
-    );
-  }
+  const groups =
+    sent > 0 ? await readGroups(query, { from: unit.from, where: all(where, isSent), cells, example }) : [];
+  for (const batch of inBatches(groups, JUDGED_AT_ONCE)) await judge(scan, plan, batch, page);
   return { rows, next: range.next, fitting: fitting < MAX_PAGE_ROWS ? fitting : undefined };
 }
 
