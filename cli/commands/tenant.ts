@@ -14,15 +14,17 @@ const NEVER_SEEN = [
 ];
 
 function showTenant(command: Command, tenantId: string, tenant: TenantView): void {
-  const { status, seen, generation, tenantRef, deletionJobId, jobState, holds, erasing, lateRequestsUntil } = tenant;
+  const { status, generation, tenantRef, deletionJobId, jobState, holds, erasing, lateRequestsUntil } = tenant;
+  // The CLI is upgraded before the deployment is, and must not then call a tenant unknown.
+  const { seen = true, earlierJobIds = [], aliasOfJobIds = [] } = tenant;
   const facts = factLines([
     ['Tenant', tenantId],
     ['Status', styled('bold', seen ? status : 'never seen')],
     ['Generation', `${generation}`],
     ['Code', tenantRef],
     ['Job', deletionJobId && `${deletionJobId} (${jobState ?? 'its records have expired'})`],
-    ['Earlier jobs', tenant.earlierJobIds.join(', ')],
-    ['Alias in jobs', tenant.aliasOfJobIds.join(', ')],
+    ['Earlier jobs', earlierJobIds.join(', ')],
+    ['Alias in jobs', aliasOfJobIds.join(', ')],
     ['Erasing', erasing ? styled('red', 'a worker is erasing now') : deletionJobId && 'no worker is erasing'],
     [
       'Late requests',

@@ -118,11 +118,12 @@ function signInStatus({ signIn }: JobView): string | undefined {
 
 export function jobLines(job: JobView, formatCommand: CommandFormatter = formatPlainCommand): Line[] {
   const { why, nextAction } = stopSummary(job);
+  const { progress = [] } = job;
   const facts = factLines([
     ['Job', job.deletionJobId],
     ['State', standingSpan(job)],
     ['Phase', hasEnded(job) ? undefined : job.phase],
-    ...listFacts('Progress', job.progress.map(rateLine)),
+    ...listFacts('Progress', progress.map(rateLine)),
     ['Reference', job.reference],
     ['Received', shortTime(job.receivedAt)],
     ['Accepted', shortTime(job.acceptedAt)],

@@ -75,6 +75,21 @@ describe('a large resource', () => {
     expect(one.ms / four.ms).toBeGreaterThan(3);
   });
 
+  it('shows one count and one rate for all its workers', async () => {
+    const { world, store, expectVerified } = largeWorld({ sizes: { acme: 2000 } });
+    const id = await world.submit('acme');
+    let seen;
+    store.beforeErase = async () => {
+      if (store.erased.length !== 120) return;
+      seen ??= world.api.fetch(new Request(`https://api.invalid/v1/deletions/${id}`), { actor: OPERATOR });
+    };
+    await world.drainTogether();
+    const { progress, resources } = await (await seen).json();
+    expect(progress).toMatchObject([{ total: 2000, done: resources[0].deleted }]);
+    expect(progress[0].perSecond / ((4 * PAGE * SECOND) / PAGE_MS)).toBeCloseTo(1, 1);
+    await expectVerified(id);
+  });
+
   it('is cut again when its parts are uneven', async () => {
     let cuts = 0;
     const cut = (from, to, count) => evenly(from, cuts++ === 0 ? from + 4 * PAGE : to, count);
