@@ -67,7 +67,8 @@ export class Meddler {
     time.after(firstAt, () => operator.submit(TENANTS[0], 1));
     if (this.runaway) return this.runaway.start(firstAt);
     if (!plan.secondTenantCloses) return;
-    const secondAt = plan.linked && dice.chance(0.6) ? firstAt + dice.spread(1, SECOND) : dice.between(0, 5 * MINUTE);
+    const secondAt =
+      (plan.linked || plan.scans) && dice.chance(0.6) ? firstAt + dice.spread(1, SECOND) : dice.between(0, 5 * MINUTE);
     time.after(secondAt, () => operator.submit(TENANTS[1], 1));
   }
 

@@ -38,8 +38,13 @@ export function planRun(dice, linked) {
   // The day-long re-check would run again from the end of the backups.
   const backups = waits !== 3 && dice.chance(0.1) ? planBackups(dice) : undefined;
   const isLarge = dice.chance(0.15);
+  const scans = dice.chance(0.2)
+    ? { pageRows: dice.pick([2, 4, 50]), isLarge: dice.chance(0.25), isSlow: dice.chance(0.25) }
+    : undefined;
   return {
     backups,
+    /** `rows` is read in scans that jobs share, and two tenants mostly close together. */
+    scans,
     /** The stores are slow enough for erasers to divide their work, and the tenants that close have more rows. */
     isLarge,
     rates: chooseRates(dice),
@@ -69,7 +74,7 @@ export function planRun(dice, linked) {
     /** The chance that an operator acts at the very moment that a job or a payout changes. */
     meddling: dice.pick([0, 0.03, 0.08, 0.2]),
     reopens: dice.chance(0.25),
-    secondTenantCloses: dice.chance(linked && LAYOUTS[layout].includes('members') ? 0.35 : 0.15),
+    secondTenantCloses: dice.chance(scans ? 0.7 : linked && LAYOUTS[layout].includes('members') ? 0.35 : 0.15),
     replicas: !linked && dice.chance(0.25),
     linked,
     /** So small that a few values spill, and are merged. */

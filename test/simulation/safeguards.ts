@@ -244,6 +244,17 @@ export const FOR_LINKS = {
   },
 };
 
+const FOR_SCANS = {
+  'earlier-pages': {
+    patches: { 'earlier-pages': "const isPresent = seen.status === 'present';" },
+    caughtAs: /^P4: .* has a verdict on rows that no look/,
+  },
+  'own-page': {
+    patches: { 'own-page': 'return digestOf([store.name, cursor === undefined]);' },
+    caughtAs: /^(P4|recovery)/,
+  },
+};
+
 const FOR_PARTS = {
   'wait-for-parts': {
     patches: {
@@ -269,4 +280,4 @@ const FOR_PARTS = {
   },
 };
 
-export const SAFEGUARDS = { ...GENERAL, ...FOR_PARTS, ...FOR_LINKS };
+export const SAFEGUARDS = { ...GENERAL, ...FOR_PARTS, ...FOR_SCANS, ...FOR_LINKS };

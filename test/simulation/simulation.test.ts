@@ -10,7 +10,7 @@ it('keeps every promise over 300 seeds, which meet every fault and mostly end ve
   expect(violations).toEqual([]);
   expect(totals.both).toBeGreaterThan(270);
   expect(Object.keys(faults)).toEqual(
-    expect.arrayContaining([...Object.keys(FAULTS), 'forgotten key', 'division', 'division of a part']),
+    expect.arrayContaining([...Object.keys(FAULTS), 'forgotten key', 'division', 'division of a part', 'shared page']),
   );
 });
 

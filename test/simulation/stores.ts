@@ -2,6 +2,7 @@ import { Unverifiable } from '../../lib/stores/store.js';
 import { aliasOf, LINKED, PLACES, REFERENCED_BY } from './catalogs.js';
 import { allOf, locatorsOf, ownTest } from './locators.js';
 import { foreignError, Service } from './network.js';
+import { Scans } from './scans.js';
 import { MINUTE, SECOND, SECRET } from './units.js';
 
 const PAGE = 2;
@@ -25,6 +26,7 @@ export class Stores {
 
   constructor(sim) {
     this.sim = sim;
+    this.scans = new Scans(sim);
   }
 
   place(name) {
@@ -136,7 +138,12 @@ export class Stores {
       const parts = [after, ...cuts].map((after, n) => ({ at, after, until: cuts[n] ?? until, part: ++this.parts }));
       return { parts, rest: followingOf({ at, part }) };
     };
-    const ownTests = (signal) => Promise.all(members.map(({ resource }) => ownTest(request, resource, signal)));
+    const ownTests = (signal) =>
+      Promise.all(
+        members.map(async ({ resource }) =>
+          this.scans.listedOnly(request, await ownTest(request, resource, signal), signal),
+        ),
+      );
     return {
       divide: async (cursor, count, signal) => {
         const tests = await ownTests(signal);
@@ -170,6 +177,7 @@ export class Stores {
     const describe = async (_signal, table) => ({ referencedBy: REFERENCED_BY[table] ?? [] });
     return {
       inspect: async (cursor, signal, resource) => {
+        if (this.scans.covers(request)) return this.scans.inspect(process, request, cursor, signal);
         const isOwn = await ownTest(request, resource, signal);
         return read(() => inspect(nameOf(resource), isOwn, cursor), signal);
       },
@@ -185,7 +193,12 @@ export class Stores {
       const items = request.targets.flatMap(({ id }) => this.rowsIn(id)).length;
       return { reads: items, report: { findings: [], items, hasStructure: true, own: {}, notSearched: [] } };
     };
-    return { page: (_cursor, _limit, signal) => read(report, signal), close: async () => {} };
+    const page = async (cursor, _limit, signal) => {
+      if (!this.scans.covers(request)) return read(report, signal);
+      const { reads, next } = await this.scans.page(process, request, cursor, signal);
+      return next === undefined ? report() : { reads, next };
+    };
+    return { page, close: async () => {} };
   }
 
   openLinkReader(process, request) {

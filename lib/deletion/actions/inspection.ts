@@ -157,6 +157,7 @@ export class Inspection {
     const search = scan && (await this.storeScan(scan).read(before.search, signal));
     const next = 'next' in seen ? seen.next : undefined;
     const draft = await list?.(before.draft, listed, next === undefined);
+    // safeguard: earlier-pages
     const isPresent = before.isPresent || seen.status === 'present';
     if (next !== undefined) return { next, beside: { search, draft, isPresent }, scanned: search?.reads };
     const { pending: _, ...listing } = draft ?? {};

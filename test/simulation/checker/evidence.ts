@@ -35,12 +35,16 @@ export class EvidenceChecker {
     return rows.filter(({ tenant, generation }) => tenant === job.tenant && generation === job.generation);
   }
 
-  /** Notes when a look, whatever it reported, was at a place that truly held nothing of the tenant's. */
-  looked(jobId, place) {
+  /**
+   * Notes when a look, whatever it reported, was at a place that truly held nothing of the tenant's. A scan is
+   * no snapshot, so it answers only for the rows that have been there since its round began.
+   */
+  looked(jobId, place, how = 'snapshot') {
     if (this.sim.tableIsRestored) return;
     const job = this.jobs.all.get(jobId);
     job.lookedAt.set(place, this.sim.time.now);
-    if (this.ownedIn(job, place, job.roundAt).length > 0) return;
+    const counts = ({ writtenAt }) => how === 'snapshot' || writtenAt < job.roundAt;
+    if (this.ownedIn(job, place, job.roundAt).some(counts)) return;
     job.looks.set(place, [...(job.looks.get(place) ?? []), this.sim.time.now]);
   }
 

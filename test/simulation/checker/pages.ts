@@ -20,6 +20,8 @@ export class PageChecker {
     const touched = new Set();
     for (const { before, after } of changes) {
       const { pk, sk, jobId } = after ?? before;
+      // A scan's listings expire by themselves.
+      if (pk.startsWith(`${PARTITION}listed:`)) continue;
       if (pk.startsWith(PARTITION)) {
         const job = this.jobs.all.get(pk.slice(PARTITION.length));
         if (after) job.pages.set(sk, now);
