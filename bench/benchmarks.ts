@@ -13,6 +13,7 @@ export const BENCHMARKS = [
   'redis',
   'opensearch',
   'coverage',
+  'shared-scans',
   'lease',
   'fenced-commits',
   'settlement',

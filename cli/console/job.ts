@@ -7,7 +7,7 @@ import { someNames } from '../jobs/names.js';
 import { nextSteps } from '../jobs/next-steps.js';
 import { findingFacts, stopSummary } from '../jobs/obstacles.js';
 import { paceOf } from '../jobs/rates.js';
-import { hasEnded } from '../jobs/render.js';
+import { hasEnded, scanWaits } from '../jobs/render.js';
 import { stepList } from './commands.js';
 import { dataMap } from './data-map.js';
 import { evidenceParts } from './evidence.js';
@@ -104,13 +104,15 @@ ${obstacles.length > 0 && folded('obstacles', obstacles, OBSTACLES_SHOWN, 'obsta
 ${stepList(context, steps)}</section>`;
 }
 
-function workUnderWay({ progress }: JobView): Markup | undefined {
-  if (progress.length === 0) return undefined;
+function workUnderWay(job: JobView): Markup | undefined {
+  const { progress } = job;
+  const waits = scanWaits(job).map((line) => html`<p>${text(line)}</p>`);
+  if (progress.length + waits.length === 0) return undefined;
   const lines = progress.map((each) => {
     const bar = each.total !== undefined && html`<progress max="${each.total}" value="${each.done}"></progress>`;
     return html`<p>${bar}<strong>${text(someNames(each.resources, 40))}</strong>: ${text(paceOf(each))}</p>`;
   });
-  return section('Under way', html`${lines}`);
+  return section('Under way', html`${lines}${waits}`);
 }
 
 function exceptionTable({ exceptions }: JobView): Markup {

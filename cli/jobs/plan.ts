@@ -102,7 +102,7 @@ function searchLines({ searches }: Plan, width: number): Line[] {
     price(estimate?.dollars),
   ]);
   return [
-    'A job searches each whole store twice. In all, that should take:',
+    'A job reads each whole store two or three times. Alone, that should take:',
     ...indent(sparseTable(['store of', 'reads', 'limit', 'time', 'list price'], rows)),
   ];
 }

@@ -4,7 +4,7 @@ import type { Span } from '../output.js';
 import { sharedItemsStay, workDone } from './counts.js';
 import { ledgerWaits, pausedLease } from './ledger-wait.js';
 import { rateLine } from './rates.js';
-import { shortTime, stateSpan } from './render.js';
+import { scanWaits, shortTime, stateSpan } from './render.js';
 
 /** A count that keeps rising is shown no more often than this. */
 const COUNT_EVERY_MS = 5000;
@@ -35,6 +35,7 @@ function activity(job: JobView): string {
     case 'CANCELLED':
       return job.abandoned ? 'abandoned, after part was erased' : 'nothing was erased';
     default:
+      if (scanWaits(job).length > 0) return `${job.phase}: ${scanWaits(job).join('; ')}`;
       if (pausedLease(job)) return `settle: ${ledgerWaits(job)[0]} Run closeout lease resume ${pausedLease(job)}`;
       return job.phase === 'verify' && job.cleanPasses > 0
         ? 'verify: nothing found; checking again after the quiet period'

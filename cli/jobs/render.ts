@@ -6,7 +6,7 @@ import { anonymises, findingLabel, formatCount, stateLabel, whatStays, whatStays
 import { deadlineSpan } from './deadline.js';
 import { lineWidth, widthOf } from './fit.js';
 import { ledgerWaits } from './ledger-wait.js';
-import { wrappedNames } from './names.js';
+import { someNames, wrappedNames } from './names.js';
 import { nextSteps } from './next-steps.js';
 import { jobObstacleLines, stopSummary } from './obstacles.js';
 import { rateLine } from './rates.js';
@@ -43,6 +43,14 @@ export function standingSpan(job: JobSummary): Span {
 /** An ISO time without its milliseconds. */
 export function shortTime(time: string | undefined): string {
   return time?.replace(/\.\d+Z$/, 'Z') ?? '';
+}
+
+/** One line for each time at which a large store's next scan begins. */
+export function scanWaits({ resources }: Pick<JobView, 'resources'>): string[] {
+  return [...new Set(resources.flatMap(({ scanAt }) => scanAt ?? []))].sort().map((at) => {
+    const names = resources.filter(({ scanAt }) => scanAt === at).map(({ name }) => name);
+    return `${someNames(names, 24)}: the store is large, so its next scan begins at ${shortTime(at)} (policy.scanInterval)`;
+  });
 }
 
 export function hasEnded({ state }: JobSummary): boolean {
@@ -123,7 +131,7 @@ export function jobLines(job: JobView, formatCommand: CommandFormatter = formatP
     ['Job', job.deletionJobId],
     ['State', standingSpan(job)],
     ['Phase', hasEnded(job) ? undefined : job.phase],
-    ...listFacts('Progress', progress.map(rateLine)),
+    ...listFacts('Progress', [...progress.map(rateLine), ...scanWaits(job)]),
     ['Reference', job.reference],
     ['Received', shortTime(job.receivedAt)],
     ['Accepted', shortTime(job.acceptedAt)],

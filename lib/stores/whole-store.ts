@@ -60,7 +60,7 @@ export async function readPaced<Item>(
   cursor: Paced | undefined,
   perSecond: PageSize,
   signal: AbortSignal,
-): Promise<ScanPage<Item> & { readonly next?: Paced }> {
+): Promise<Omit<ScanPage<Item>, 'next'> & { readonly next?: Paced }> {
   const at = cursor ?? { reads: 0, notBefore: 0 };
   const waitMs = at.notBefore - clock.now();
   if (waitMs > 0) await clock.sleep(Math.min(waitMs, LONGEST_WAIT_MS), signal);

@@ -3,7 +3,7 @@ import { Fault } from '../core/errors.js';
 import type { Runtime } from '../core/runtime.js';
 import { optimistically } from '../table/optimistic.js';
 import { expiresAt, readRecord, replace } from '../table/records.js';
-import type { Key, Table } from '../table/table.js';
+import type { Key, Table, Write } from '../table/table.js';
 
 export interface RateDeps extends Pick<Runtime, 'clock' | 'random'> {
   readonly table: Table;
@@ -76,6 +76,21 @@ export class RateBudget {
     return waitMs;
   }
 
+  /** Books units that have been spent since `since`, and answers when all that is booked will have been paid for. */
+  owe(units: number, since: number, signal: AbortSignal): Promise<number> {
+    return optimistically(this.deps, async () => {
+      const stored = readRecord<RateRecord>(await this.deps.table.get(this.key, signal), 1);
+      const { write, record } = this.booking(stored, Math.max(since, stored?.takenUntil ?? since), units);
+      return { writes: [write], result: record.takenUntil };
+    });
+  }
+
+  private booking(stored: RateRecord | undefined, from: number, units: number): { write: Write; record: RateRecord } {
+    const takenUntil = Math.ceil(from + (units / this.perSecond) * SECOND);
+    const record: RateRecord = { ...this.key, format: 1, version: stored?.version ?? 0, takenUntil };
+    return replace({ ...record, ...expiresAt(takenUntil + DAY) });
+  }
+
   /** Answers how long it is until the slice begins. A lost reply books it twice, which only slows the work. */
   private async book(units: number, signal: AbortSignal | undefined): Promise<number> {
     const { table, clock } = this.deps;
@@ -85,10 +100,7 @@ export class RateBudget {
       // safeguard: shared-rate
       const from = Math.max(now, stored?.takenUntil ?? now);
       if (from - now > LONGEST_WAIT_MS) throw new Fault('throttled', 'Other jobs are using all of the allowed rate.');
-      const takenUntil = Math.ceil(from + (units / this.perSecond) * SECOND);
-      const record = { ...this.key, format: 1, version: stored?.version ?? 0, takenUntil };
-      const { write } = replace({ ...record, ...expiresAt(takenUntil + DAY) });
-      return { writes: [write], result: clock.monotonic() + from - now };
+      return { writes: [this.booking(stored, from, units).write], result: clock.monotonic() + from - now };
     });
     return Math.max(0, beginsAt - clock.monotonic());
   }

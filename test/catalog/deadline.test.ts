@@ -17,6 +17,7 @@ test.each([
   [{ deadline: '30d', gracePeriod: '30d' }, /policy.gracePeriod.*leaves no room/],
   [{ deadline: '1mo', gracePeriod: '28d' }, /1mo \(as little as 28d\)/],
   [{ deadline: '1y', gracePeriod: '365d' }, /leaves no room/],
+  [{ scanInterval: '8d' }, /policy.scanInterval.*at most 7d/],
   [{ deadline: '8d', quietPeriod: '1d' }, /quietPeriod of 1d/],
   [{ deadline: '10min', gracePeriod: '0s' }, /policy.freezeWait.*leaves no room/],
 ])('%j is refused', (policy, message) => {

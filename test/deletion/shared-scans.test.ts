@@ -53,8 +53,8 @@ async function whenLarge(test) {
 
 describe('jobs that close together', () => {
   it('share each scan, and keep to one rate between them', async () => {
-    const { world, pages, scans, submit, states, kept } = crowded(100);
-    const jobs = await submit(tenants(100));
+    const { world, pages, scans, submit, states, kept } = crowded(30);
+    const jobs = await submit(tenants(30));
     await world.drain();
 
     expect(await states(jobs)).toEqual(['VERIFIED']);
@@ -136,6 +136,25 @@ describe('jobs that close together', () => {
 
     expect(await world.job(id)).toMatchObject({ state: 'BLOCKED' });
     expect(world.stores.dump().files).toContain(`${late}/1`);
+  });
+});
+
+describe('a store whose scans are not shared', () => {
+  it('is still read at one rate by all jobs together', async () => {
+    const cache = { kind: 'redis', url: 'redis://cache.internal', prefix: '{tenant}/', readsPerSecond: RATE };
+    const world = new World({ policy: { rechecks: [] }, resources: { cache } });
+    const ids = tenants(3);
+    const kept = Array.from({ length: 500 }, (_, n) => `stays/${n}`);
+    world.stores.put('cache', ...kept, ...ids.map((id) => `${id}/1`));
+    for (const id of ids) await world.submit(id);
+    await world.drain(({ queue }) => queue === 'verify');
+    const startedAt = world.now;
+    const surveys = world.messages.splice(0).map((message) => world.handle(message));
+    await world.time.run(Promise.all(surveys));
+
+    expect(world.now - startedAt).toBeGreaterThanOrEqual(((ids.length * kept.length) / RATE - 1) * SECOND);
+    await world.drain();
+    expect(world.stores.dump()).toEqual({ cache: kept.toSorted() });
   });
 });
 

@@ -137,7 +137,7 @@ function describe({ layout, waits, settlement, archive, protects, stricter, exce
       gracePeriod: `${grace}min`,
       freezeWait: `${freeze}min`,
       quietPeriod: `${quiet}min`,
-      scanInterval: '4min',
+      scanInterval: `${SCAN_INTERVAL_MS / MINUTE}min`,
       rechecks: rechecks.map((minutes) => `${minutes}min`),
       auditRetention: `${audit}min`,
       maxStartsPerHour: starts,

@@ -9,6 +9,7 @@ const LARGE_PAGE_READS = 400_000;
 /** Reads of a whole place, through the product's shared scans. Rows may be written behind the cursor, as on AWS. */
 export class Scans {
   readers = new WeakMap();
+  lastReadAt = 0;
 
   constructor(sim) {
     this.sim = sim;
@@ -27,6 +28,7 @@ export class Scans {
       async page(after = '', _size, signal) {
         if (isSlow) await process.sleep(sim.dice.spread(SECOND, 25 * SECOND));
         return read(() => {
+          sim.stores.scans.lastReadAt = sim.time.now;
           const rest = sim.stores.rowsIn(SCANNED).filter(({ key }) => key > after);
           const items = rest.sort((a, b) => (a.key < b.key ? -1 : 1)).slice(0, pageRows);
           const next = rest.length > pageRows ? items.at(-1).key : undefined;

@@ -14,3 +14,5 @@ export const LINKED_EVERY = 4;
 
 /** In every catalog, a larger payout in USD needs approval. About one entry in twenty is larger. */
 export const APPROVE_ABOVE = 10n ** 12n;
+
+export const SCAN_INTERVAL_MS = 4 * MINUTE;

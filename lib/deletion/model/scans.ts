@@ -5,19 +5,21 @@ import { kindOf } from '../../stores/kinds.js';
 
 /** One table, bucket or database that coverage reads whole, for all the targets in it. */
 export interface Scan {
+  /** The same in every catalog that names the store. */
+  readonly key: string;
   readonly targets: readonly Target[];
   /** The target whose task makes the scan, and whose evidence holds the result. Absent if all are left alone. */
   readonly scanner?: Target;
 }
 
-const scopes = new WeakMap<Catalog, readonly (readonly Target[])[]>();
+const scopes = new WeakMap<Catalog, readonly Scan[]>();
 
 function scopeOf({ config }: Target, place: Target['place']): string | undefined {
   const scope = kindOf(config).scanScope?.(config, place);
   return scope && canonicalize([config.kind, place.region ?? null, place.verifyRoleArn ?? null, scope]);
 }
 
-function scopesOf(catalog: Catalog): readonly (readonly Target[])[] {
+function scopesOf(catalog: Catalog): readonly Scan[] {
   const known = scopes.get(catalog);
   if (known) return known;
   const byScope = new Map<string | undefined, Target[]>();
@@ -25,18 +27,21 @@ function scopesOf(catalog: Catalog): readonly (readonly Target[])[] {
     const key = scopeOf(target, target.place);
     if (key) byScope.set(key, [...(byScope.get(key) ?? []), target]);
   }
-  scopes.set(catalog, [...byScope.values()]);
+  scopes.set(
+    catalog,
+    [...byScope].map(([scope, targets]) => ({ key: digestOf(scope), targets })),
+  );
   return scopesOf(catalog);
 }
 
 export function scansOf(catalog: Catalog, isLeftAlone: (target: Target) => boolean = () => false): Scan[] {
-  return scopesOf(catalog).map((targets) => ({ targets, scanner: targets.findLast((each) => !isLeftAlone(each)) }));
+  return scopesOf(catalog).map((scan) => ({ ...scan, scanner: scan.targets.findLast((each) => !isLeftAlone(each)) }));
 }
 
 const DEFAULT_READS_PER_SECOND = 50_000;
 
 /** The lowest that any of its resources sets. */
-export function readsPerSecondOf({ targets }: Scan): number {
+export function readsPerSecondOf({ targets }: Pick<Scan, 'targets'>): number {
   const set = targets.flatMap(({ config }) => config.readsPerSecond ?? []);
   if (set.length > 0) return Math.min(...set);
   return kindOf((targets[0] as Target).config).reads?.perSecond ?? DEFAULT_READS_PER_SECOND;

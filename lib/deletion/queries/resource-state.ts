@@ -1,8 +1,9 @@
-import type { Target } from '../../catalog/catalog.js';
+import type { Catalog, Target } from '../../catalog/catalog.js';
 import type { Task } from '../../tasks/task.js';
 import { atWorkOn } from '../model/division.js';
 import { type Assignment, assignmentOf } from '../model/evidence.js';
 import { linksTaskId } from '../model/links.js';
+import { sharedStoreOf } from '../model/scans.js';
 import { attested, hasValidCertificate, isWorking, keptBy, phaseOf, stateOf, stopOf } from '../model/stage.js';
 import type { JobRecords } from '../records.js';
 
@@ -55,8 +56,12 @@ export function resourceState({ job, tasks }: JobRecords, target: Target): Resou
 }
 
 /** When the next scan of the target's large store begins, while it waits for that. */
-export function scanAt({ job, tasks }: JobRecords, target: Target): number | undefined {
-  const isWaiting = (task: Task | undefined): boolean => task?.round === job.round && task.status === 'queued';
+export function scanAt({ job, tasks }: JobRecords, catalog: Catalog, target: Target): number | undefined {
+  const isWaiting = (task: Task | undefined): boolean =>
+    task?.round === job.round &&
+    task.status === 'queued' &&
+    task.scan?.until !== undefined &&
+    task.scan.store === sharedStoreOf(catalog, target)?.key;
   // The round's other tasks are queued only once its links have been collected.
   const waiting = [assignmentOf(tasks, target)?.task, tasks.get(linksTaskId(undefined))].find(isWaiting);
   return isWorking(job) ? waiting?.scan?.until : undefined;

@@ -185,7 +185,12 @@ export function summaryOf(stored: Job, current: Catalog, now: number): JobSummar
   };
 }
 
-function resourceView({ job, tasks }: JobRecords, target: Target, outline: ResourceOutline): ResourceView {
+function resourceView(
+  { job, tasks }: JobRecords,
+  catalog: Catalog,
+  target: Target,
+  outline: ResourceOutline,
+): ResourceView {
   const evidence = evidenceOf({ tasks }, target);
   return {
     ...outline,
@@ -193,7 +198,7 @@ function resourceView({ job, tasks }: JobRecords, target: Target, outline: Resou
     state: resourceState({ job, tasks }, target),
     ...countsOf(target, evidence),
     alreadyAbsent: evidence.alreadyAbsent,
-    scanAt: optionalIsoTime(scanAt({ job, tasks }, target)),
+    scanAt: optionalIsoTime(scanAt({ job, tasks }, catalog, target)),
     evidence: {
       requestedAt: optionalIsoTime(evidence.requestedAt),
       erasedAt: optionalIsoTime(evidence.erasedAt),
@@ -237,7 +242,7 @@ export async function loadView(deps: DeletionDeps, { job: stored, tasks }: JobRe
     audit: job.audit,
     progress: progressOf({ job, tasks }, catalog, clock.now()),
     resources: [...outlinesOf(catalog, order)].map(([target, outline]) =>
-      resourceView({ job, tasks }, target, outline),
+      resourceView({ job, tasks }, catalog, target, outline),
     ),
     stores: storesOf({ job, tasks }, catalog),
     exceptions:

@@ -1,4 +1,4 @@
-import { EPOCH, MINUTE, SECOND } from '../units.js';
+import { EPOCH, MINUTE, SCAN_INTERVAL_MS, SECOND } from '../units.js';
 import { backupLooks } from './backups.js';
 
 /** A dead worker's claim, and the tick that follows it. */
@@ -68,8 +68,20 @@ export class JobChecker {
     for (const { before, after } of changes) {
       if (after?.sk === 'JOB') this.changed(before, after);
       else if (before?.sk === 'JOB' && before.finishedAt === undefined) this.fail(before, 'was removed unfinished');
-      else if (after?.status === 'done' && after.jobId) this.all.get(after.jobId).movedAt = now;
+      else if (after?.sk.startsWith('TASK#')) this.taskChanged(this.all.get(after.jobId), after, now);
     }
+  }
+
+  taskChanged(job, { sk, status, scan }, now) {
+    const hasLeftLine = !scan && job.inLine.delete(sk);
+    if (scan) job.inLine.add(sk);
+    if (status === 'done' || hasLeftLine) job.movedAt = now;
+  }
+
+  /** A job in the line for a scan moves while anyone's scan does, and a large store may then rest for its interval. */
+  scannedAt({ inLine }) {
+    if (inLine.size === 0) return 0;
+    return this.sim.stores.scans.lastReadAt + (this.sim.plan.scans.isLarge ? SCAN_INTERVAL_MS : 0);
   }
 
   changed(before, record) {
@@ -82,6 +94,7 @@ export class JobChecker {
         released: new Set(),
         skipped: new Set(),
         pages: new Map(),
+        inLine: new Set(),
         ...this.tickets.get(record.reference),
       });
     }
@@ -137,7 +150,7 @@ export class JobChecker {
         record.notBefore - EPOCH,
         waitEndsAt(job, this.sim.cloud.release, this.sim.plan.skewMs),
       );
-      const since = Math.max(movedAt, plannedAt, payoutsAt);
+      const since = Math.max(movedAt, plannedAt, payoutsAt, this.scannedAt(job));
       this.sim.expectWithin(STEP_MS + waitMs, since, `Job ${id} stands still: ${stopOf(record)} in ${record.phase}`);
     }
     return ended;

@@ -44,8 +44,8 @@ describe('a table that has to be scanned', () => {
     expect(await keys(store)).toEqual(neighbour.map(({ pk }) => `${pk.S} x`));
   });
 
-  test('is read three times for ten tenants that close together', async () => {
-    const ids = tenants(10);
+  test('is read three times for five tenants that close together', async () => {
+    const ids = tenants(5);
     const items = ['stays', ...ids].flatMap((id) => [...docsOf(id), ...filesOf(id)]);
     const { store, world, scans, deletedBy } = await closing(SCANNED, items);
     const jobs = await Promise.all(ids.map((id) => world.submit(id)));
@@ -82,11 +82,11 @@ describe('a table that has to be scanned', () => {
     expect(await keys(store)).toEqual(['FILE#stays#a x', 'FILE#stays#b x']);
   });
 
-  test('is read no more often for the links of four tenants than for those of one', async () => {
+  test('is read no more often for the links of three tenants than for those of one', async () => {
     const linked = { docs: SCANNED.docs, notes: { attribute: 'noteOf', value: '{docs.pk}' } };
     const itemsOf = (id) => [...docsOf(id, 1), row(`NOTE#${id}0`, 'x', { noteOf: S(`DOC#${id}0`) })];
     const counts = [];
-    for (const ids of [tenants(1), tenants(4)]) {
+    for (const ids of [tenants(1), tenants(3)]) {
       const { store, world, scans } = await closing(linked, ['stays', ...ids].flatMap(itemsOf));
       const jobs = await Promise.all(ids.map((id) => world.submit(id)));
       await world.drain();

@@ -1,17 +1,17 @@
 import type { Target } from '../../../catalog/catalog.js';
 import { toFault } from '../../../core/classify.js';
-import type { Clock } from '../../../core/clock.js';
+import { SECOND } from '../../../core/duration.js';
 import type { Json } from '../../../core/json.js';
 import { hasStoreNames } from '../../../core/store-names.js';
 import type { Coverage, CoveragePage, CoverageReport, Search } from '../../../stores/coverage/coverage.js';
 import { type Paced, readPaced, type WholeStore } from '../../../stores/whole-store.js';
 import type { Evidence, Searched } from '../../../tasks/evidence.js';
+import { RateBudget, type RateDeps } from '../../../tasks/rate-budget.js';
 import { readsPerSecondOf, type Scan } from '../../model/scans.js';
 import type { OpenCoverage, StoreRequest } from '../../ports.js';
 import { type DoubtDeps, Doubts, type Inquiry, mergedByName } from './doubts.js';
 
-export interface ScanDeps extends DoubtDeps {
-  readonly clock: Clock;
+export interface ScanDeps extends DoubtDeps, RateDeps {
   readonly openCoverage: OpenCoverage;
 }
 
@@ -86,7 +86,14 @@ export class StoreScan {
       perSecond,
       signal,
     );
-    return next ? { reads, next } : { reads, report: items[0] as CoverageReport };
+    if (!next) return { reads, report: items[0] as CoverageReport };
+    if (reads === 0) return { reads, next };
+    // The page's cost goes after what other jobs have read, so that together they keep to the rate.
+    const budget = new RateBudget(this.deps, `reads:${this.scan.key}`, rate);
+    return {
+      reads,
+      next: { ...next, notBefore: await budget.owe(reads, next.notBefore - (reads / rate) * SECOND, signal) },
+    };
   }
 
   async close(): Promise<void> {

@@ -43,8 +43,10 @@ export type SurveySummary = {
   readonly foundNowhere: boolean;
 };
 
-/** Before the first erase, and in the last pass. */
-const SEARCHES_IN_A_JOB = 2;
+/** Before the first erase and in the last pass; and in the first pass too, if only a scan finds some resource's items. */
+function scansInAJob({ targets }: Scan): number {
+  return targets.some(({ config, place }) => kindOf(config).sharedScan?.(config, place)?.findsItems) ? 3 : 2;
+}
 
 function searchOf(state: SurveyState, scan: Scan): SurveyedSearch {
   const scanner = scan.scanner as Target;
@@ -53,10 +55,11 @@ function searchOf(state: SurveyState, scan: Scan): SurveyedSearch {
   const { unit = 'items', dollarsPerMillion } = kindOf(scanner.config).reads ?? {};
   const readsPerSecond = readsPerSecondOf(scan);
   const reads = Math.ceil(total ?? evidence.scanned ?? 0);
+  const scans = scansInAJob(scan);
   const estimate = {
-    reads: SEARCHES_IN_A_JOB * reads,
-    seconds: Math.ceil(SEARCHES_IN_A_JOB * Math.max(reads / readsPerSecond, searchMs / SECOND)),
-    dollars: dollarsPerMillion && (SEARCHES_IN_A_JOB * reads * dollarsPerMillion) / 1e6,
+    reads: scans * reads,
+    seconds: Math.ceil(scans * Math.max(reads / readsPerSecond, searchMs / SECOND)),
+    dollars: dollarsPerMillion && (scans * reads * dollarsPerMillion) / 1e6,
   };
   const complete = total !== undefined;
   const resources = scan.targets.map(({ id }) => id);
