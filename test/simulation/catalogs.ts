@@ -1,6 +1,6 @@
 import { checkCatalog } from '../../lib/catalog/check.js';
 import { resolveCatalog } from '../../lib/catalog/resolve.js';
-import { APPROVE_ABOVE, MINUTE, SECRET } from './units.js';
+import { APPROVE_ABOVE, MINUTE, SCAN_INTERVAL_MS, SECRET } from './units.js';
 
 /** Ids that differ only by a suffix or by letter case. The last never closes. */
 export const TENANTS = [`${SECRET}acme`, `${SECRET}acme-2`, `${SECRET}ACME`];
