@@ -72,16 +72,19 @@ export class JobChecker {
     }
   }
 
-  taskChanged(job, { sk, status, scan }, now) {
+  taskChanged(job, { sk, status, scan, dueAt }, now) {
+    if (scan && status === 'retry') job.scanRetryAt = Math.min(dueAt - EPOCH, now + LONGEST_BACKOFF_MS);
     const hasLeftLine = !scan && job.inLine.delete(sk);
     if (scan) job.inLine.add(sk);
     if (status === 'done' || hasLeftLine) job.movedAt = now;
   }
 
-  /** A job in the line for a scan moves while anyone's scan does, and a large store may then rest for its interval. */
+  /** A job in the line for a scan waits for anyone's scan, or its retries. A large store may then rest for its interval. */
   scannedAt({ inLine }) {
     if (inLine.size === 0) return 0;
-    return this.sim.stores.scans.lastReadAt + (this.sim.plan.scans.isLarge ? SCAN_INTERVAL_MS : 0);
+    const retries = [...this.all.values()].map(({ scanRetryAt = 0 }) => scanRetryAt);
+    const restMs = this.sim.plan.scans.isLarge ? SCAN_INTERVAL_MS : 0;
+    return Math.max(this.sim.stores.scans.lastReadAt + restMs, ...retries);
   }
 
   changed(before, record) {
