@@ -46,6 +46,7 @@ function row(name: Cell, label: string, what: Cell, checked?: Cell): Markup {
 function resourceRow(job: JobView, resource: ResourceView): Markup {
   const { name, location, owner, linkedTo, shared, alreadyAbsent, evidence } = resource;
   const retention = retentionOf(job, resource);
+  const isOutdated = (evidence.lastCheckedAt ?? '') < (job.replayedAt ?? '');
   const about = [
     resource.description,
     linkedTo && `linked to ${someNames(linkedTo, 40)}`,
@@ -61,7 +62,11 @@ function resourceRow(job: JobView, resource: ResourceView): Markup {
     retention
       ? withNote('kept until', time(retention.until))
       : withNote(workDone(resource), rest.filter(Boolean).join(', ')),
-    evidence.lastFinding && withNote(`last check: ${findingLabel(resource)}`, time(evidence.lastCheckedAt)),
+    evidence.lastFinding &&
+      withNote(
+        `${isOutdated ? 'before the replay' : 'last check'}: ${findingLabel(resource)}`,
+        time(evidence.lastCheckedAt),
+      ),
   );
 }
 

@@ -21,6 +21,7 @@ function stepsByReason(job: JobView): Readonly<Record<StopReason, readonly Step[
   const redeployed: Step = ['Once a corrected catalog is deployed', 'resume', id, '--use-current-catalog'];
   const end = (when: string): Step =>
     cancellable ? [when, 'cancel', id] : abandonStep(id, `${when}, to stop for good and keep what is left`);
+  const unwanted = end(job.replayedAt ? 'If the replay is a mistake' : 'If the tenant should stay');
   const lift = liftStep(detail === pauseStop('too-many-starts').detail);
   const wait: Step = ['Once the cause is fixed, to follow the job', 'status', id, '--wait'];
   return {
@@ -33,7 +34,7 @@ function stepsByReason(job: JobView): Readonly<Record<StopReason, readonly Step[
     'no-progress': [resume],
     residue: [resume],
     'sign-in': [wait],
-    protected: [end('If the tenant should stay'), resume],
+    protected: [unwanted, resume],
     'alias-in-use': [
       reveal,
       end('If an alias is wrong'),
@@ -60,7 +61,7 @@ function stepsByReason(job: JobView): Readonly<Record<StopReason, readonly Step[
       ['To list its holds', 'tenant', TENANT],
       ['To end one', 'release', TENANT, '--id', { variable: 'HOLD' }],
     ],
-    paused: [...(cancellable ? [LIST_CANCELLABLE] : []), end('If the tenant should stay'), lift],
+    paused: [...(cancellable ? [LIST_CANCELLABLE] : []), unwanted, lift],
     debt: [
       reveal,
       ['To see what it owes', 'statements', TENANT],

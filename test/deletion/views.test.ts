@@ -80,6 +80,18 @@ describe('progress', () => {
     expect(await world.job(id)).toMatchObject({ reason: 'hold', progress: [] });
   });
 
+  it('gives a search its rate, and no time', async () => {
+    const { world, stores } = seededWorld({ resources: { files: bucket('files', { readsPerSecond: 10 }) } });
+    stores.put('files', ...Array.from({ length: 1000 }, (_, n) => `other/${n}`));
+    world.budgetMs = 70 * SECOND;
+    const id = await world.submit('acme');
+    const startedAt = world.now;
+    await world.drain(() => world.now - startedAt > 30 * SECOND);
+    const [{ perSecond, ...rest }] = (await world.job(id)).progress;
+    expect(rest).toEqual({ work: 'search', resources: ['files'], unit: 'items', done: expect.any(Number) });
+    expect(perSecond / 10).toBeCloseTo(1, 0);
+  });
+
   it("gives no time once the work has gone past the survey's count", async () => {
     const { world, stores } = seededWorld({ resources });
     world.budgetMs = 70 * SECOND;
