@@ -4,11 +4,11 @@
 //   erase.sql             deletes the rows of `:tenant` in order. Closeout must leave exactly what this leaves
 //   schema.json           { "root": the table of tenants, "tenants": an id for each run }
 import assert from 'node:assert/strict';
-import { execFile } from 'node:child_process';
+import { execFile, execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { promisify } from 'node:util';
-import { startPostgres } from '../cli/local/servers/postgres.js';
+import { postgresFolder, startPostgres } from '../cli/local/servers/postgres.js';
 import { parseCatalog } from '../lib/catalog/parse.js';
 import { withStack } from './deployed/stack.js';
 import { timeErasure, UNPACED, UNPACED_READS } from './harness/erasure.js';
@@ -28,10 +28,14 @@ function schemaIn(folder: string) {
   return { name: basename(folder), ...JSON.parse(read('schema.json')), ...scripts };
 }
 
-async function load(url: string, name: string, script: string) {
+async function load(url: string, name: string, input: string) {
   await run(url, 'postgres', `CREATE DATABASE ${name}`);
+  const psql = join(await postgresFolder(console.error), 'psql');
+  execFileSync(psql, ['-Xq', '--set=ON_ERROR_STOP=1', '--single-transaction', '--file=-', new URL(name, url).href], {
+    input,
+  });
   const grant = (what: string, role: string) => `GRANT ${what} ON ALL TABLES IN SCHEMA public TO ${role}`;
-  await run(url, name, script, grant('SELECT, UPDATE, DELETE', 'eraser'), grant('SELECT', 'reader'), 'VACUUM ANALYZE');
+  await run(url, name, grant('SELECT, UPDATE, DELETE', 'eraser'), grant('SELECT', 'reader'), 'VACUUM ANALYZE');
 }
 
 /** Every open question is answered with "no tenant's data". */

@@ -3,6 +3,7 @@ import { blaming } from './blame.js';
 import { waysOf } from './config.js';
 import { type Dialect, PAGE_ROWS } from './dialect.js';
 import { driftOf } from './drift.js';
+import type { Layout } from './layout.js';
 import { holdersAt, listOf } from './members.js';
 import {
   requireDated,
@@ -104,12 +105,14 @@ async function inspect(session: Session, resource: Member, cursor: Cursor | unde
   return next ? { status: 'unfinished', next } : { status: 'absent' };
 }
 
-async function requireSound({ query, layout }: Session, resource: Resource): Promise<void> {
+async function requireSound(reader: Reader, layout: Layout, resource: Resource, signal: AbortSignal): Promise<void> {
   if (resource.config.member) listOf(layout, resource);
   else for (const check of [requireErasable, requireRetainable]) check(layout, resource);
+  const wheres = waysOf(resource.config).map(({ where = {} }) => where);
+  if (!resource.config.set && wheres.every((where) => Object.keys(where).length === 0)) return;
   // The server parses each fixed value in its column's type, even though it reads no row.
-  const scopes = waysOf(resource.config).map(({ where }) => scopeOf(layout.dialect, resource, where));
-  await countOf(query, resource.table, all(...scopes, isPending(resource)), 0);
+  const fixed = all(...wheres.map((where) => scopeOf(layout.dialect, resource, where)), isPending(resource));
+  await reader.read(signal, ({ query }) => countOf(query, resource.table, fixed, 0));
 }
 
 function whyOf(error: unknown): string {
@@ -145,11 +148,13 @@ export function sqlInspector(dialect: Dialect, context: Context): Inspector {
 
     async describe(signal, name): Promise<Structure> {
       let referencedBy: string[] = [];
-      const problem = await read(signal, name, async (session, resource) => {
-        if (!('table' in resource)) return;
-        referencedBy = referrersBefore(session.layout, resource).map((referrer) => referrer.name);
-        return requireSound(session, resource);
-      }).catch(whyOf);
+      const checking = reader.layoutNow(signal).then((layout) => {
+        if (layout.silo(name)) return;
+        const resource = layout.resource(name);
+        referencedBy = referrersBefore(layout, resource).map((referrer) => referrer.name);
+        return requireSound(reader, layout, resource, signal);
+      });
+      const problem = await checking.catch(blaming(name)).catch(whyOf);
       return problem ? { problem, referencedBy } : { referencedBy };
     },
 

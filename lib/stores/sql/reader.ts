@@ -35,6 +35,11 @@ export class Reader {
     return result;
   }
 
+  /** It needs no transaction once the schema has been read. */
+  async layoutNow(signal: AbortSignal): Promise<Layout> {
+    return this.layout ?? this.read(signal, async ({ layout }) => layout);
+  }
+
   close(): Promise<void> {
     return this.database.close();
   }
