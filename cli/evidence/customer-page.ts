@@ -17,18 +17,24 @@ import { facts, type Markup, text, time, wholePage } from './page-parts.js';
 import { CUSTOMER_STYLE } from './page-style.js';
 
 // It has to print on two sheets. Room is counted in printed lines across the page, and what does not fit is summed up.
-const ROOM = 78;
+const ROOM = 72;
 /** Above this many, categories are set small, in `COLUMNS` columns. */
 const MANY = 24;
 const COLUMNS = 3;
+const COLUMN_WIDTH = 36;
 const SMALL = 0.8;
 const NAMES_SHOWN = 4;
 const SEE_FILE = 'The signed file lists each.';
 
 /** How many lines a text takes in a column that holds so many Latin letters. */
 function linesOf(words: string, width: number): number {
-  const wide = words.match(/[A-Z\u1100-\uffff]/g)?.length ?? 0;
-  return Math.ceil((words.length + wide) / width);
+  let [lines, used] = [0, width];
+  for (const word of words.split(' ').filter(Boolean)) {
+    const length = word.length + (word.match(/[A-Z\u1100-\uffff]/g)?.length ?? 0);
+    if (used + 1 + length <= width) used += 1 + length;
+    else [lines, used] = [lines + Math.ceil(length / width), length % width || width];
+  }
+  return lines;
 }
 
 /** The first items, as many as fit, and the room that they take. */
@@ -46,8 +52,14 @@ function fitted<Item>(items: readonly Item[], room: number, sizeOf: (item: Item)
 function categoryList(categories: readonly Category[], room: number): Markup {
   const wideSize = ({ description }: Category): number => linesOf(description, 70) + 0.4;
   const isDense = categories.length > MANY || fitted(categories, room, wideSize)[0].length < categories.length;
-  const denseSize = (each: Category): number =>
-    (linesOf(each.description, Math.max(12, 42 - Math.min(outcomeOf(each).length, 22))) * SMALL) / COLUMNS;
+  const denseSize = (each: Category): number => {
+    const [outcome, half] = [outcomeOf(each), COLUMN_WIDTH / 2];
+    const lines = Math.max(
+      linesOf(outcome, half),
+      linesOf(each.description, COLUMN_WIDTH - Math.min(outcome.length, half)),
+    );
+    return (lines * SMALL) / COLUMNS;
+  };
   // What is not simply gone comes first, so that it is the last to be summed up.
   const isPlain = ({ result, shared }: Category): number => Number(result === 'absent' && !shared);
   const sorted = categories.toSorted((a, b) => isPlain(a) - isPlain(b) || b.deleted - a.deleted);

@@ -41,7 +41,7 @@ export const CUSTOMER_STYLE = `${PAGE_STYLE}
 .categories li { display: flex; justify-content: space-between; gap: 1em; padding: .2em 0; overflow: clip;
   border-bottom: 1px solid #ccd1d6; break-inside: avoid; }
 .categories span { flex: none; max-width: 50%; text-align: right; font-variant-numeric: tabular-nums; }
-.dense { columns: 3 14em; column-gap: 2.2em; font-size: .82em; }
+.dense { columns: 3 14em; column-gap: 1.8em; font-size: .82em; }
 .dense li { gap: .5em; padding: 0; border-bottom-color: #e6e9ec; }
 .kept th:first-child { width: 34%; }
 .kept th:nth-child(2) { width: 14%; }

@@ -42,6 +42,7 @@ const CASES = {
     () => ({ categories: categories(150), kept: kept(3, 'Locked.'), searches: searches(4) }),
     'Tickets 0',
   ],
+  'long counts': [() => ({ categories: categories(400), kept: kept(40, 'Locked.') }), 'more categories'],
   'the most of everything': [
     () => ({
       issuer: { name: 'W'.repeat(200), contact: '字'.repeat(200) },
