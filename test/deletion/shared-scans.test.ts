@@ -114,6 +114,42 @@ describe('jobs that close together', () => {
     expect(world.stores.dump().files).toContain(`${tenants(3)[2]}/1`);
   });
 
+  it('go on at once when the job whose message would carry their scan on is cancelled', async () => {
+    const { world, pages, submit, states } = crowded(3, { rate: 1 });
+    const jobs = await submit(tenants(3));
+    await world.drain(() => pages.length > 20);
+    const [{ jobId }] = world.messages.filter(({ queue }) => queue === 'verify').slice(-1);
+    world.messages = world.messages.filter((message) => message.queue !== 'verify' || message.jobId === jobId);
+    await world.act(jobId, 'cancel');
+    await world.drain();
+
+    expect(await states(jobs.filter((id) => id !== jobId))).toEqual(['VERIFIED']);
+    expect(world.stores.dump().files).toContain(`${tenants(3)[jobs.indexOf(jobId)]}/1`);
+  });
+
+  it('are not failed by one whose task kills every worker that it is given to', async () => {
+    const { world, submit, states } = crowded(4);
+    const [fatal, ...others] = await submit(tenants(4));
+    const handle = world.handle.bind(world);
+    const { openCoverage } = world.deps;
+    let kill: () => void;
+    world.handle = (message) => Promise.race([new Promise<void>((resolve) => (kill = resolve)), handle(message)]);
+    world.deps.openCoverage = (request, search) => {
+      const coverage = openCoverage(request, search);
+      const page = async (...args) => {
+        const read = await coverage.page(...args);
+        if (request.purpose !== fatal) return read;
+        kill();
+        return new Promise(() => {});
+      };
+      return { ...coverage, page };
+    };
+    await world.pass(90 * MINUTE);
+
+    expect([await states([fatal]), await states(others)]).toEqual([['FAILED'], ['VERIFIED']]);
+    expect(world.stores.dump().files.filter((key) => !key.startsWith('stays/'))).toEqual([`${tenants(1)[0]}/1`]);
+  });
+
   it('finish although the messages that would start their scans are lost', async () => {
     const { world, submit, states, kept } = crowded(5);
     world.drop = ({ queue, delayMs }) => queue === 'verify' && delayMs > 0;
@@ -136,6 +172,75 @@ describe('jobs that close together', () => {
 
     expect(await world.job(id)).toMatchObject({ state: 'BLOCKED' });
     expect(world.stores.dump().files).toContain(`${late}/1`);
+  });
+});
+
+/** Two tables that a link reader must scan, each with `rows` file names for every tenant. It records what is erased. */
+function linked(ids, { rows = 1, carts = { table: 'carts' }, pageMs = () => 0 } = {}) {
+  const source = { kind: 'dynamodb', attribute: 'tenantId', readsPerSecond: ids.length };
+  const world = new World({
+    policy: { maxStartsPerHour: 1000, rechecks: [] },
+    resources: {
+      orders: { ...source, table: 'orders' },
+      carts: { ...source, ...carts },
+      invoices: { kind: 's3', bucket: 'invoices', key: '{orders.file}' },
+      pictures: { kind: 's3', bucket: 'pictures', key: '{carts.file}' },
+    },
+  });
+  const filesOf = (resource, id) => Array.from({ length: rows }, (_, n) => `${resource}-${id}-${n}`).sort();
+  for (const { id } of world.catalog.targets) world.stores.put(id, 'stays/1', ...ids.map((each) => `${each}/1`));
+  const [reads, erased] = [[], {}];
+  world.deps.openLinkReader = ({ target, subject, scanFor }) => ({
+    async collect({ resource }, from, signal) {
+      const all = ids.flatMap((id) => filesOf(resource, id));
+      const page = async (at = 0, { reads: size }) => {
+        reads.push(resource);
+        return { items: all.slice(at, at + size), reads: size, next: at + size < all.length ? at + size : undefined };
+      };
+      const { items, next } = await scanFor(target)({ name: target.config.table, page }, from, signal);
+      await world.runtime.clock.sleep(pageMs(subject.tenantId));
+      return { values: items.filter((file) => file.includes(subject.tenantId)).map((value) => ({ value })), next };
+    },
+    heldByOthers: async () => ({ values: [] }),
+    close: async () => {},
+  });
+  world.deps.openEraser = (request) => {
+    const { target, subject, links } = request;
+    const eraser = world.stores.openEraser(request);
+    const list = async (cursor, limit, signal) => {
+      const own = target.config.key && (await links.own(target.resource, 0).page(undefined, 1000, signal));
+      if (own) erased[`${subject.tenantId} ${target.id}`] = own.values;
+      return eraser.list(cursor, limit, signal);
+    };
+    return { ...eraser, list };
+  };
+  const close = async () => {
+    const jobs = [];
+    for (const id of ids) jobs.push(await world.submit(id));
+    const endsAt = world.now + HOUR;
+    await world.drain(({ at }) => at > endsAt);
+    for (const job of jobs) expect(await world.job(job)).toMatchObject({ state: 'VERIFIED' });
+    for (const id of ids) {
+      expect(erased[`${id} invoices`]).toEqual(filesOf('orders', id));
+      expect(erased[`${id} pictures`]).toEqual(filesOf('carts', id));
+    }
+    expect(Object.values(world.stores.dump())).toEqual(Array(4).fill(['stays/1']));
+  };
+  return { reads, close };
+}
+
+describe('links whose sources are scanned', () => {
+  it('are collected from one table after another, by jobs that close together', () => linked(tenants(2)).close());
+
+  it('are each read from their own table, though one in another Region has the same name', () =>
+    linked(tenants(1), { carts: { table: 'orders', region: 'eu-west-1' } }).close());
+
+  it('are read once for all jobs across invocations, however long each takes over a page', async () => {
+    const ids = tenants(2);
+    const { reads, close } = linked(ids, { rows: 100, pageMs: (id) => (id === ids[0] ? 0 : 700) });
+    await close();
+    const [tables, pages, rounds] = [2, 100, 4];
+    expect(reads).toHaveLength(tables * pages * rounds);
   });
 });
 
@@ -187,5 +292,18 @@ describe('a large store', () => {
       expect(world.stores.dump()).toEqual(kept);
       const ends = pages.filter(({ isLast }) => isLast).map(({ at }) => Math.floor((at - pages[0].at) / DAY));
       expect(ends).toEqual([0, 2, 4]);
+    }));
+
+  it('is scanned sooner for a job that is waiting, once a shorter scanInterval is deployed', () =>
+    whenLarge(async () => {
+      const { world, submit, states, kept } = crowded(1, { policy: { scanInterval: '7d' } });
+      const jobs = await submit(tenants(1));
+      await world.pass(HOUR, 10 * MINUTE);
+      expect(await states(jobs)).toEqual(['RUNNING']);
+      world.deploy({ policy: { rechecks: [], scanInterval: '10min' }, resources: world.catalog.resources });
+      await world.pass(2 * HOUR, 10 * MINUTE);
+
+      expect(await states(jobs)).toEqual(['VERIFIED']);
+      expect(world.stores.dump()).toEqual(kept);
     }));
 });

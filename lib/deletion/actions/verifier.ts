@@ -9,7 +9,7 @@ import { erasureOf } from '../model/stage.js';
 import { type Depth, Inspection, type InspectionDeps, type StageCursor } from './inspection.js';
 import { type LinkDeps, startRefreshing } from './links/task.js';
 import { JobValues } from './links/values.js';
-import { Batch, firstWakeUp, leaveLine, type Verifier } from './scans/batch.js';
+import { Batch, firstWakeUp, type Verifier } from './scans/batch.js';
 import { listerFor } from './scans/listing.js';
 import { TaskScans } from './scans/task-scans.js';
 import {
@@ -87,9 +87,10 @@ export async function runVerifier(deps: VerifierDeps, pointer: TaskPointer, budg
   const loaded = await loadTask(deps, pointer);
   const { job, task } = loaded;
   if (task?.scan) {
-    if (!wants(job, task)) return leaveLine(deps, [loaded]);
+    const batch = new Batch(deps, verifier, budget, task);
+    if (!wants(job, task)) return batch.leave(loaded);
     // A message for several tasks is an old one, since a task that waits has its own.
-    return task.status === 'queued' && !pointer.others ? new Batch(deps, verifier, budget, task).serve() : undefined;
+    return task.status === 'queued' && !pointer.others ? batch.serve() : undefined;
   }
   const claim = await verifier.claim(loaded);
   const waiting = claim && (await verifier.run(claim));

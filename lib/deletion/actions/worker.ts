@@ -46,6 +46,8 @@ export interface Assigned {
   readonly key: string;
   /** For some targets of one store. */
   request(targets: readonly Target[], links: LinkedValues): StoreRequest;
+  /** Whether a shared scan needs the task to stop. A page of several reads then yields with those that it has made. */
+  mustYield?(): boolean;
 }
 
 /** What tells an eraser from a verifier. */

@@ -42,6 +42,8 @@ export interface SorterDeps extends Pick<Runtime, 'clock' | 'random'> {
   readonly pages: PageStore;
   readonly reader: RunReader;
   readonly limits: SortLimits;
+  /** Whether the source has nothing more for this worker. A step then keeps what it has read. */
+  mustYield?(): boolean;
 }
 
 function weightOf(entry: Entry): number {
@@ -93,7 +95,7 @@ async function mergeStep(
 }
 
 async function readStep(
-  { clock, limits }: SorterDeps,
+  { clock, limits, mustYield }: SorterDeps,
   { read }: SortJob,
   from: Json | undefined,
 ): Promise<{ readonly entries: readonly Entry[]; readonly cursor?: Json }> {
@@ -102,13 +104,16 @@ async function readStep(
   let cursor = from;
   let weight = 0;
   do {
-    const page = await read?.(cursor);
+    const page = await read?.(cursor).catch((error: unknown) => {
+      if (cursor === from || !mustYield?.()) throw error;
+      return { entries: [], next: cursor };
+    });
     for (const entry of page?.entries ?? []) {
       if (!gathered.has(textOf(entry))) weight += weightOf(entry);
       gathered.set(textOf(entry), entry);
     }
     cursor = page?.next;
-  } while (cursor !== undefined && weight < limits.stepCharacters && clock.monotonic() < endsAt);
+  } while (cursor !== undefined && weight < limits.stepCharacters && clock.monotonic() < endsAt && !mustYield?.());
   return { entries: [...gathered.values()].sort(byText), cursor };
 }
 

@@ -17,6 +17,7 @@ import {
   sortStep,
 } from '../../../tasks/values/sorter.js';
 import { linksInto } from '../../model/links.js';
+import { DEFERRED } from '../scans/lockstep.js';
 import { afterCollecting, afterSharing, NEXT_STAGE, type Stage, type Step, stepsOf, testsOf } from './steps.js';
 import { isSafeInPrefix, JobValues, viaNote } from './values.js';
 
@@ -40,6 +41,8 @@ export interface RefreshDeps extends Pick<Runtime, 'clock' | 'random'> {
   collects(source: string): boolean;
   /** The ids of the links to collect, if not all are needed. */
   readonly only?: ReadonlySet<string>;
+  /** Whether the page must end now, with the steps that it has made. */
+  mustYield?(): boolean;
 }
 
 const MAX_RUNS = 8;
@@ -74,20 +77,25 @@ export class Refresh {
   }
 
   async page(from: Progress, signal: AbortSignal): Promise<Progress | { readonly done: LinkState }> {
-    const { clock, catalog } = this.deps;
+    const { clock, catalog, mustYield } = this.deps;
     const endsAt = clock.monotonic() + PAGE_MS;
     let progress = from;
+    // Otherwise two steps that wait for different stores would undo each other for ever.
+    const keepIfDeferred = (error: unknown): Progress => {
+      if (error !== DEFERRED || progress === from) throw error;
+      return progress;
+    };
     do {
       const [step] = progress.todo;
       const stage = NEXT_STAGE[progress.stage];
-      if (step) progress = await this.advance(progress, step, signal);
+      if (step) progress = await this.advance(progress, step, signal).catch(keepIfDeferred);
       else if (!stage) return { done: progress.state };
       else {
         // safeguard: sharing-afresh
         const state = stage === 'share' ? { ...progress.state, shared: {} } : progress.state;
         progress = { state, stage, todo: stepsOf(stage, catalog, state) };
       }
-    } while (clock.monotonic() < endsAt);
+    } while (clock.monotonic() < endsAt && !mustYield?.());
     return progress;
   }
 
@@ -255,7 +263,7 @@ export class Refresh {
     const reader = this.readers.get(target.store) ?? this.deps.openReader(target, this.values);
     this.readers.set(target.store, reader);
     return read(reader).catch((error: unknown) => {
-      throw new SourceFault(resource, toFault(error));
+      throw error === DEFERRED ? error : new SourceFault(resource, toFault(error));
     });
   }
 }

@@ -28,7 +28,7 @@ const BUFFERED_CHARACTERS = 2_000_000;
 /** A job's refresh. Its result replaces the last one only when it is whole. */
 export async function startRefreshing(
   deps: LinkDeps,
-  { claim, catalog, pages, key, request }: Assigned,
+  { claim, catalog, pages, key, request, mustYield }: Assigned,
 ): Promise<Work> {
   const { clock, random, sortLimits } = deps;
   const { owner: job, task } = claim;
@@ -52,6 +52,7 @@ export async function startRefreshing(
     catalog,
     pages: buffered,
     limits: sortLimits,
+    mustYield,
     only: isSignInTask(task) ? linksNeededBy(catalog, signInTargets(catalog)) : undefined,
     // safeguard: retired-collects
     collects: (source) => job.stage.name !== 'retired' || oldGeneration.includes(source),
@@ -68,7 +69,9 @@ export async function startRefreshing(
       const progress = await refresh.page(from.progress, signal);
       await buffered.flush();
       const tookMs = Math.round(from.tookMs + clock.monotonic() - startedAt);
-      if (!('done' in progress)) return { cursor: pack({ progress, tookMs }), results };
+      if (!('done' in progress)) {
+        return { cursor: pack({ progress, tookMs }), results, ...(mustYield?.() && { yields: true }) };
+      }
       const links = { ...progress.done, key, catalogVersion: catalog.version, tookMs, droppedFor: verifiedAt, afresh };
       return { cursor: undefined, results: { ...results, links } };
     },

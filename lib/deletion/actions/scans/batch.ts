@@ -1,4 +1,5 @@
 import { scanIntervalOf } from '../../../catalog/scan-interval.js';
+import { HOUR } from '../../../core/duration.js';
 import { inParallel } from '../../../core/in-parallel.js';
 import { MAX_DELAY_MS, type WakeUp } from '../../../core/ports.js';
 import type { TimeBudget } from '../../../core/runtime.js';
@@ -10,7 +11,7 @@ import { pointerTo, type Task, type TaskPointer, taskWrite } from '../../../task
 import { CLAIM_MS, PAGE_ALLOWANCE_MS, WORKER_LIFETIME_MS } from '../../../tasks/timings.js';
 import type { DeletionDeps } from '../../ports.js';
 import { type JobClaim, type Loaded, loadTasks, wants } from '../worker.js';
-import { GATHER_MS, gatheredAt, isSameTask, lastIn, loadLine, turnAt, type Waiter } from './line.js';
+import { GATHER_MS, gatheredAt, isSameTask, lastIn, loadLine, MAX_BATCH, turnAt, type Waiter } from './line.js';
 import { Lockstep } from './lockstep.js';
 import { loadScanRecord, type ScanRecord } from './record.js';
 import type { Seat } from './task-scans.js';
@@ -24,6 +25,8 @@ export interface Verifier {
 
 const WRITES_IN_FLIGHT = 32;
 const MAX_SEATS_AFTER_SCAN = 8;
+/** A task that waits for `scanInterval` asks again this often, since a shorter one may have been deployed. */
+const INTERVAL_POLL_MS = HOUR;
 
 const wakeUp = ({ jobId, target }: TaskPointer, delayMs?: number): WakeUp => ({
   queue: 'verify',
@@ -37,6 +40,17 @@ const wakeUp = ({ jobId, target }: TaskPointer, delayMs?: number): WakeUp => ({
 export function firstWakeUp(task: Task): WakeUp {
   const { turn, expects } = task.scan as ScanWait;
   return wakeUp(pointerTo(task), turn === 'under-way' || expects ? undefined : GATHER_MS);
+}
+
+/**
+ * One task may be what kills a worker, or all of them together. So tasks that have lost more than one worker since they
+ * last advanced go after the others, in batches that halve each time, and each is alone before its attempts run out.
+ */
+function fitToShare(members: readonly Loaded[]): Loaded[] {
+  const halvings = ({ task }: Loaded): number => (!task || task.fault ? 0 : Math.max(0, task.attempts - 1));
+  const fewest = Math.min(...members.map(halvings));
+  const fit = members.filter((each) => halvings(each) === fewest);
+  return fewest === 0 ? fit : fit.slice(0, Math.max(1, MAX_BATCH >> fewest));
 }
 
 /** One worker's attempt to serve all the tasks that wait for a store. A lost message only delays them until they are due. */
@@ -75,19 +89,25 @@ export class Batch {
     if (startsAt > now && lastIn(line) === caller) await queues.send([wakeUp(caller, startsAt - now)]);
     if (startsAt > now || isHeld) return;
 
-    const members = await this.membersOf(line, isDue);
+    const members = fitToShare(await this.membersOf(line, isDue));
     if (members.length === 0) return;
     const admits = members.some(({ task }) => task?.scan && turnAt(task.scan, record, intervalMs) > 0);
     const held = await this.hold({ ...record, beganAt: admits || !record.isLarge ? now : record.beganAt });
     if (held) await this.run(members, held);
   }
 
+  /** For a task that is no longer wanted, whose message may have been the only one for its line. */
+  async leave(loaded: Loaded): Promise<void> {
+    await leaveLine(this.deps, [loaded]);
+    await this.wakeNext([]);
+  }
+
   private async postpone(until: number): Promise<void> {
     const { table, clock, queues } = this.deps;
     const { task, wait } = this;
     // If this write fails, the task is only woken sooner.
-    if (task.dueAt !== until)
-      await table.transact([taskWrite({ ...task, dueAt: until, scan: { ...wait, until } }).write]);
+    const dueAt = Math.min(until, clock.now() + INTERVAL_POLL_MS);
+    if (task.dueAt !== dueAt) await table.transact([taskWrite({ ...task, dueAt, scan: { ...wait, until } }).write]);
     const delayMs = until - clock.now();
     if (delayMs <= MAX_DELAY_MS) await queues.send([wakeUp(pointerTo(task), Math.max(0, delayMs))]);
   }
@@ -165,7 +185,7 @@ export class Batch {
 }
 
 /** Takes the tasks whose jobs have stopped or moved on out of their lines. Any that this misses goes the next time. */
-export async function leaveLine({ table }: DeletionDeps, loaded: readonly Loaded[]): Promise<void> {
+async function leaveLine({ table }: DeletionDeps, loaded: readonly Loaded[]): Promise<void> {
   const unwanted = loaded.flatMap(({ job, task }) => (task?.scan && !wants(job, task) ? task : []));
   await inParallel(unwanted, WRITES_IN_FLIGHT, (task) =>
     table.transact([taskWrite({ ...task, scan: undefined }).write]),

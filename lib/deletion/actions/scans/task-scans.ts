@@ -68,16 +68,19 @@ export class TaskScans {
           this.page(assigned, { shared, store, cursor: cursor as Paced | undefined, signal })) as Scan)
       );
     };
-    const work = await begin({ ...assigned, request: (...args) => ({ ...assigned.request(...args), scanFor }) });
+    const mustYield = (): boolean =>
+      this.deferred !== undefined || (this.served === 'last-page' && this.seat?.leavesAfterScan === true);
+    const request: Assigned['request'] = (...args) => ({ ...assigned.request(...args), scanFor });
+    const work = await begin({ ...assigned, request, mustYield });
     return {
-      // A driver may have caught the deferral, so whatever it made of that page is dropped.
+      // A driver may have caught the deferral, so that page is dropped, unless the work itself stopped before it.
       page: async (...args) => {
         const next = await work.page(...args).catch((error: unknown) => {
           if (!this.deferred) throw error;
         });
-        if (!next || this.deferred) return undefined;
+        if (!next || (this.deferred && !next.yields)) return undefined;
         if (this.served === 'page') return { ...next, isInStep: true };
-        return this.served === 'last-page' && this.seat?.leavesAfterScan ? { ...next, yields: true } : next;
+        return mustYield() ? { ...next, yields: true } : next;
       },
       close: () => work.close(),
     };
@@ -145,14 +148,16 @@ export class TaskScans {
   private async firstPage(assigned: Assigned, request: PageRequest): Promise<ScanPage<unknown>> {
     const { table, clock } = this.deps;
     const { shared, store, cursor, signal } = request;
-    const known = this.firstPages.get(pageName(request));
+    // Tables in two Regions or accounts may have one name.
+    const name = shared.key + pageName(request);
+    const known = this.firstPages.get(name);
     if (known) return known;
     if (cursor || this.tasksFor(assigned, shared) > 1 || (await this.hasCompany(assigned))) throw DEFERRED;
     const perSecond = { reads: shared.readsPerSecond, items: MAX_PAGE_ITEMS };
     const page = await readPaced(clock, store, undefined, perSecond, signal);
     // Most stores are small, and this page has been paid for.
     if (page.next !== undefined && (await loadScanRecord(table, shared.key)).isLarge) throw DEFERRED;
-    this.firstPages.set(pageName(request), page);
+    this.firstPages.set(name, page);
     return page;
   }
 }
