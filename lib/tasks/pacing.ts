@@ -1,4 +1,3 @@
-import type { Target } from '../catalog/catalog.js';
 import { SECOND } from '../core/duration.js';
 import { inParallel } from '../core/in-parallel.js';
 import type { Claim } from './claim.js';
@@ -12,6 +11,12 @@ const PAGE_WHEN_LOW_ON_TIME = 1000;
 const CONTENDED_WAIT_MS = 2 * SECOND;
 const BOOKINGS_IN_FLIGHT = 20;
 
+interface Rated {
+  readonly resource: string;
+  readonly identity: string;
+  readonly ratePerSecond?: number;
+}
+
 /** Sizes one claim's pages, and spaces them to keep each resource to its rate, whoever else is erasing it. */
 export class Pacer {
   /** Other workers have been waiting for the same rate. */
@@ -22,7 +27,7 @@ export class Pacer {
   /** Of a second's worth. Pages shrink while many workers share a rate, so that none waits long with a stale listing. */
   private share = 1;
 
-  constructor(deps: RateDeps, { unclaimed }: Claim, targets: readonly Target[]) {
+  constructor(deps: RateDeps, { unclaimed }: Claim, targets: readonly Rated[]) {
     for (const { resource, identity, ratePerSecond } of targets) {
       if (ratePerSecond) this.budgets.set(resource, new RateBudget(deps, identity, ratePerSecond));
     }
