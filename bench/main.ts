@@ -23,7 +23,7 @@ const program = new Command('npm run bench --')
   .option(
     '--scale <factor>',
     'multiplies the workloads; targets are set for 1',
-    numberThat((n) => n >= 0.01 && n <= 10, 'from 0.01 to 10'),
+    numberThat((n) => n >= 0.01 && n <= 20, 'from 0.01 to 20'),
     1,
   )
   .parse();

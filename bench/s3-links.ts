@@ -5,13 +5,17 @@ import { atMost, type Benchmark, count, duration, medianOf, takeTurns, times } f
 import { withModelledAws } from './harness/latency.js';
 import { connectionTo, ROLES, run } from './harness/postgres.js';
 
-/** A tenth of the target's million, which `--scale 10` gives: the emulator would take most of half an hour over that. */
-const OBJECTS = 100_000;
+/** `--scale 20` gives the target's million, over which the emulator takes most of an hour. */
+const OBJECTS = 50_000;
 
-/** The linked keys are scattered among the neighbour's, as a library that stores blobs leaves them. */
+const inFolder = (tenant) => `tenants/${tenant}/`;
+const LINK = { key: '{blobs.key}' };
+
 const SIDES = {
-  prefix: { locator: { prefix: UPLOADS.prefix }, start: (tenant) => `tenants/${tenant}/` },
-  linked: { locator: { key: '{blobs.key}' }, start: () => '' },
+  prefix: { locator: { prefix: UPLOADS.prefix }, start: inFolder },
+  'side by side': { locator: LINK, start: inFolder },
+  // As a library that stores blobs leaves them. No listing can then pass over the neighbour's keys.
+  "scattered among a neighbour's": { locator: LINK, start: () => '' },
 };
 
 const benchmark: Benchmark = async (settings) => {
@@ -27,7 +31,7 @@ const benchmark: Benchmark = async (settings) => {
         const name = `blobs_${databases++}`;
         const keysOf = (tenant) => Array.from({ length: objects }, (_, n) => start(tenant) + hashOf(`${tenant}${n}`));
         const rowsOf = (tenant) =>
-          `SELECT '${tenant}' AS org, left(encode(sha256(('${tenant}' || n)::bytea), 'hex'), 32) AS key FROM generate_series(0, ${objects - 1}) n`;
+          `SELECT '${tenant}' AS org, '${start(tenant)}' || left(encode(sha256(('${tenant}' || n)::bytea), 'hex'), 32) AS key FROM generate_series(0, ${objects - 1}) n`;
         await run(url, 'postgres', `CREATE DATABASE ${name}`);
         await run(
           url,
@@ -50,20 +54,24 @@ const benchmark: Benchmark = async (settings) => {
 
   try {
     await run(url, 'postgres', ROLES);
-    const { linked, prefix } = await takeTurns(settings, {
-      linked: closing(SIDES.linked),
-      prefix: closing(SIDES.prefix),
-    });
-    const ratio = medianOf(linked, ({ ms }) => ms) / medianOf(prefix, ({ ms }) => ms);
-    const part = (samples, pick) => duration(medianOf(samples, ({ erasure }) => pick(erasure).ms));
+    const sides = Object.entries(SIDES).map(([name, side]) => [name, closing(side)]);
+    const { prefix, ...linked } = await takeTurns(settings, Object.fromEntries(sides));
+    const part = (samples, pick) => {
+      const of = (figure) => medianOf(samples, ({ erasure }) => figure(pick(erasure)));
+      return `${duration(of(({ ms }) => ms))} (${of(({ tally }) => tally.sum('requests', 's3'))} S3 requests, ${duration(of(({ cpuMs }) => cpuMs))} of CPU)`;
+    };
     const parts = (samples) =>
-      `erasing ${part(samples, (each) => each)} and verifying ${part(samples, (each) => each.verifier)}`;
+      `erasing ${part(samples, (each) => each)}, verifying ${part(samples, (each) => each.verifier)}`;
     return [
-      {
-        work: `S3: ${count(objects)} objects through a link, among ${count(2 * objects)}`,
-        figure: `${times(ratio)} the time: ${parts(linked)}; under a prefix, ${parts(prefix)}. Collecting the values took ${part(linked, (each) => each.links)} more`,
-        target: atMost(ratio, 1.5),
-      },
+      { work: `S3: ${count(objects)} objects under a prefix, among ${count(2 * objects)}`, figure: parts(prefix) },
+      ...Object.entries(linked).map(([name, samples]) => {
+        const ratio = medianOf(samples, ({ ms }) => ms) / medianOf(prefix, ({ ms }) => ms);
+        return {
+          work: `S3: as many through a link, ${name}`,
+          figure: `${times(ratio)} the time: ${parts(samples)}. Collecting took ${duration(medianOf(samples, ({ erasure }) => erasure.links.ms))} more`,
+          target: atMost(ratio, 1.5),
+        };
+      }),
     ];
   } finally {
     await stop();

@@ -28,7 +28,7 @@ interface Batch {
   versions: number;
   /** The most requests that a lane made. */
   depth: number;
-  /** What its listings returned, whoever's it was. */
+  /** The entries that its listings had to pass, whoever's they were. */
   listed: number;
 }
 
@@ -49,6 +49,12 @@ function namer(paths: readonly Path[], isExact: boolean): (key: string) => strin
   if (isExact) return (key) => names.get(key);
   const lengths = [...new Set(paths.map(({ text }) => text.length))];
   return (key) => lengths.map((length) => names.get(key.slice(0, length))).find((name) => name !== undefined);
+}
+
+/** Leaves out what a listing ran on into. */
+function countUpTo(last: Path | undefined, items: readonly Version[]): number {
+  if (!last) return 0;
+  return items.filter(({ key }) => sortKeyOf(key) <= last.sortKey || key.startsWith(last.text)).length;
 }
 
 /** Lists the versions under many paths. */
@@ -137,7 +143,8 @@ export class PathLister {
       const run: readonly Path[] = spansPaths ? rest : rest.slice(0, 1);
       const size = run.length > 1 ? Math.max(SHORTEST_LISTING, Math.ceil(MARGIN * run.length * entriesPerPath)) : PAGE;
       const { items, covered } = await this.listRun(run, size, signal);
-      batch.listed += items.length;
+      const needed = countUpTo(covered.at(-1), items);
+      batch.listed += needed;
 
       const byName = new Map(covered.map(({ name }): [string, Version[]] => [name, []]));
       const nameOf = namer(covered, isExact);
@@ -149,7 +156,7 @@ export class PathLister {
       // A path that overflows a listing of its own stays out of the batch.
       rest = rest.slice(run.length === 1 ? 1 : covered.length);
       spansPaths = takesValues && covered.length > 1;
-      entriesPerPath = items.length / Math.max(1, covered.length);
+      entriesPerPath = needed / Math.max(1, covered.length);
     }
   }
 
