@@ -139,7 +139,7 @@ function rowFor(kind: string, settings: Settings) {
 
 const benchmark: Benchmark = async (settings) => {
   const rows = [];
-  for (const kind of process.env.KINDS?.split(',') ?? Object.keys(STORES)) rows.push(await rowFor(kind, settings));
+  for (const kind of Object.keys(STORES)) rows.push(await rowFor(kind, settings));
   return rows;
 };
 

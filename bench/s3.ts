@@ -14,15 +14,6 @@ async function close(stack: Stack, tenant: string, versions: number) {
   stopWatching();
   assert.equal(await stack.erasedBy(id), versions);
   const toS3 = calls.filter(({ call }) => call.service === 's3');
-  if (process.env.TRACE)
-    console.error(
-      calls
-        .map(
-          ({ call, at }) =>
-            `${Math.round(at - calls[0].at)} ${call.worker.pid} ${call.operation} ${call.service === 's3' ? decodeURIComponent(call.path).replace(/.*\?|encoding-type=url|version-id-marker=[^&]*|tenants\/[^/]*/g, '') : ''}`,
-        )
-        .join('\n'),
-    );
   return {
     ms: calls.at(-1).at - calls[0].at,
     closureMs,

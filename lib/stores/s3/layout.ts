@@ -14,7 +14,7 @@ const isOpen = ({ type }: Part): boolean => type === 'wildcard' || type === 'ran
 const isLink = ({ type }: Part): boolean => type === 'link';
 const isId = ({ type }: Part): boolean => type === 'tenant' || type === 'alias';
 
-function partsBefore(template: string, isEnd: (part: Part) => boolean): Part[] {
+function partsBefore(template: string, isEnd: (part: Part) => boolean): readonly Part[] {
   const parts = parseTemplate(template);
   const end = parts.findIndex(isEnd);
   return end < 0 ? parts : parts.slice(0, end);

@@ -1,4 +1,5 @@
 import { Fault } from '../../core/errors.js';
+import { remembering } from '../../core/remembering.js';
 import { ID_RULES, type TenantIdFormat } from '../../core/tenant-id.js';
 
 /** Whose data. Every value has passed its id rule. */
@@ -46,13 +47,13 @@ function variableOf(text: string): Variable {
   return resource === 'alias' ? { type: 'alias', name: field, ...folding } : { type: 'link', resource, field };
 }
 
-/** Any other brace is literal, so `{{tenant}}:` is a Redis hash tag. */
-export function parseTemplate(template: string): Part[] {
-  return template.split(VARIABLE).flatMap((text, position): Part[] => {
+/** Any other brace is literal, so `{{tenant}}:` is a Redis hash tag. It remembers, since some ask for every item. */
+export const parseTemplate: (template: string) => readonly Part[] = remembering((template) =>
+  template.split(VARIABLE).flatMap((text, position): Part[] => {
     if (position % 2 === 1) return [variableOf(text)];
     return text ? [{ type: 'literal', text: text.replace(ESCAPE, '') }] : [];
-  });
-}
+  }),
+);
 
 /** A part as it is spelt in a template. */
 export function written(part: Part): string {

@@ -22,6 +22,9 @@ interface Catalogued {
   readonly resources: Map<string, PooledConfig>;
 }
 
+/** An item as this source made it. A copy of one has neither field. */
+type Document = Item & { readonly home?: Catalogued; readonly isOwned?: boolean };
+
 /** Stands for the value in the name of a document that has none. No tenant's id can start so. */
 export const NO_VALUE = '_id=';
 const FIRST_PAGE = 100;
@@ -66,16 +69,15 @@ function requestFor({ mappings, settings }: Index, configs: readonly PooledConfi
 /** A resource may name a subfield, such as `tenant_id.keyword`, which the source holds under its parent's name. */
 function fieldsOf(hit: Hit, subfields: ReadonlyMap<string, string>, lists: Set<string>): Field[] {
   const written = jsonFields(hit._source, '', lists);
-  const renamed = [...subfields].flatMap(([name, path]) =>
-    written.flatMap(([on, text]): Field[] => (on === path ? [[name, text]] : [])),
-  );
-  const known = [...renamed, ...written];
+  const fields: Field[] = [];
+  for (const [name, path] of subfields) for (const [on, text] of written) if (on === path) fields.push([name, text]);
+  const known = fields.concat(written);
   const indexed = jsonFields(hit.fields).filter(
     ([name, text]) => !known.some(([on, each]) => on === name && each === text),
   );
   // The names of the top fields are kept too, since an application may make a field for each tenant.
   const names = Object.keys(hit._source ?? {}).map((name): Field => ['_source', name]);
-  return [...known, ...indexed, ...names];
+  return known.concat(indexed, names);
 }
 
 export function ruleOf(
@@ -98,8 +100,6 @@ function partsOf({ key }: Item): { readonly label: string; readonly value: strin
 /** The documents of the catalogued indexes. `noTenantData` declares one as `INDEX:VALUE`, or else `INDEX:_id=ID`. */
 export function documentsOf(context: Context): ItemSource {
   const client = new Client(context, 'inspect');
-  const homes = new WeakMap<Item, Catalogued>();
-  const owned = new WeakSet<Item>();
   const mappingsByLabel = new Map<string, Mappings>();
   let catalogued = new Map<string, Catalogued>();
   let current: Index | undefined;
@@ -115,18 +115,21 @@ export function documentsOf(context: Context): ItemSource {
     const subfields = new Map(paths.filter(([name, path]) => name !== path));
     const ownerFields = configs.flatMap(({ field, member }) => (member ? [] : [field]));
     lists.clear();
-    return hits.map((hit) => {
-      const keys: Field[] = [['_id', hit._id], ...(hit._routing ? [['_routing', hit._routing] as const] : [])];
+    const isOwner = ([on, text]: Field): boolean => text !== '' && ownerFields.includes(on);
+    const isDeclared = (name: string): boolean => context.isDeclared(`opensearch:${name}`);
+    return hits.map((hit): Document => {
+      const keys: Field[] = [['_id', hit._id]];
+      if (hit._routing) keys.push(['_routing', hit._routing]);
       const fields = fieldsOf(hit, subfields, lists);
-      const values = [...fields, ...keys].flatMap(([on, text]) => (text && ownerFields.includes(on) ? [text] : []));
-      const names = (values.length > 0 ? values : [NO_VALUE + hit._id]).flatMap((value) =>
-        [home.label, index.name].map((label) => `${label}:${value}`),
-      );
-      const key = names.find((name) => context.isDeclared(`opensearch:${name}`)) ?? (names[0] as string);
-      const item = { key, keys, fields };
-      homes.set(item, home);
-      if (values.length > 0) owned.add(item);
-      return item;
+      const values = fields
+        .concat(keys)
+        .filter(isOwner)
+        .map(([, text]) => text);
+      const names: string[] = [];
+      for (const value of values.length > 0 ? values : [NO_VALUE + hit._id]) {
+        names.push(`${home.label}:${value}`, `${index.name}:${value}`);
+      }
+      return { key: names.find(isDeclared) ?? (names[0] as string), keys, fields, home, isOwned: values.length > 0 };
     });
   }
 
@@ -134,7 +137,7 @@ export function documentsOf(context: Context): ItemSource {
     if (match !== 'exact' || template.includes('*') || on === '_source') return undefined;
     const { label } = partsOf(item);
     const field = exactFieldNear(mappingsByLabel.get(label) ?? {}, on, undefined)?.name ?? on;
-    const isShared = !isMetadata(on) && (isMember || owned.has(item));
+    const isShared = !isMetadata(on) && (isMember || (item as Document).isOwned);
     const locator = isShared ? { member: template } : { value: template === '{tenant}' ? undefined : template };
     return resourceLike(context.config, { index: label, field, ...locator });
   }
@@ -150,7 +153,7 @@ export function documentsOf(context: Context): ItemSource {
     async rules(signal) {
       catalogued = await cataloguedIndexes(client, context, signal);
       return poolsOnCluster(context).map(([resource, config]) =>
-        ruleOf(resource, config, (item) => homes.get(item)?.resources.has(resource) ?? false, isList),
+        ruleOf(resource, config, (item: Document) => item.home?.resources.has(resource) ?? false, isList),
       );
     },
     async page(cursor, { limit }, signal) {
@@ -174,9 +177,8 @@ export function documentsOf(context: Context): ItemSource {
           signal,
         );
         const items = itemsOf(page.hits, current, home);
-        const characters = items
-          .flatMap(({ fields = [] }) => fields)
-          .reduce((sum, [on, text]) => sum + on.length + text.length, 1);
+        let characters = 1;
+        for (const { fields = [] } of items) for (const [on, text] of fields) characters += on.length + text.length;
         const fitting = Math.min(LARGEST_PAGE, Math.ceil((CHARACTERS_PER_PAGE * items.length) / characters));
         return { items, next: { index: name, ...(page.seqNo !== undefined && { seqNo: page.seqNo, size: fitting }) } };
       } catch (error) {
