@@ -26,6 +26,7 @@ type Listed = { readonly hits: readonly Version[]; readonly next?: SearchPositio
 const MAX_SWEEPS = 3;
 /** A page is made of small searches, so that of each reply only what a delete needs stays in memory. */
 const HITS_PER_SEARCH = 4000;
+const SEARCHES_IN_PAGE = 8;
 const LARGEST_PAGE = 24_000;
 const BATCH = 1000;
 const REQUESTS_IN_FLIGHT = 4;
@@ -113,12 +114,13 @@ export function openSearchEraser(context: PooledContext): Eraser {
   }
 
   async function erasable(from: SearchPosition | undefined, limit: number, signal: AbortSignal): Promise<Listed> {
-    const each = Math.min(limit, HITS_PER_SEARCH);
     const values = ownValues(context);
     const hits: Version[] = [];
     let next = from;
-    for (let room = Math.min(limit, LARGEST_PAGE); room >= each; room -= each) {
-      const page = await finder.page(values, next, each, signal);
+    let room = Math.min(limit, LARGEST_PAGE);
+    for (let searches = 0; searches < SEARCHES_IN_PAGE && room >= Math.min(limit, BATCH); searches++) {
+      const page = await finder.page(values, next, Math.min(room, HITS_PER_SEARCH), signal);
+      room -= page.documents.length;
       for (const { hit, index, own } of page.documents.filter(({ verdict }) => verdict === 'erasable')) {
         const { _id, _routing, _seq_no, _primary_term } = hit;
         const update = context.config.member ? removalOf(own, index.shape) : undefined;

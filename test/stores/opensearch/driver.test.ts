@@ -426,13 +426,13 @@ describe('pages', () => {
 
   test('makes a large page of several searches, and stays within its limit', async () => {
     const store = await holding([doc('theirs', 'acme-test')]);
-    await store.seed('acme', 2300);
-    expect(await erase(store, 'acme', { limit: 2500 })).toEqual({
-      deleted: 2300,
+    await store.seed('acme', 5300);
+    expect(await erase(store, 'acme', { limit: 5200 })).toEqual({
+      deleted: 5300,
       alreadyAbsent: 0,
-      sizes: [2000, 300, 0],
+      sizes: [5200, 100, 0],
     });
-    expect(store.wire.requests.filter(({ method }) => method === 'POST')).toHaveLength(3);
+    expect(store.wire.requests.filter(({ method }) => method === 'POST')).toHaveLength(7);
     expect(await store.ids()).toEqual(['theirs']);
   });
 
