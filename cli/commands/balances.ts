@@ -1,32 +1,33 @@
 import type { Command } from 'commander';
 import type { BalanceReply } from '../../lib/api/routes/balances.js';
-import { sumBy } from '../../lib/settlement/reports/amounts.js';
-import type { ApiClient } from '../api-client.js';
+import { BALANCE_AMOUNTS, sumBy } from '../../lib/settlement/reports/amounts.js';
+import { type ApiClient, ApiError } from '../api-client.js';
 import { apiOf, outputOf } from '../context.js';
 import { type CsvColumns, checkOneFormat, csvLines, csvOption } from '../csv.js';
-import { misuse } from '../errors.js';
+import { CliError, misuse } from '../errors.js';
 import { allPages, countUnreadable, failIfIncomplete } from '../ledger/pages.js';
 import { MINOR_UNITS } from '../ledger/statements-table.js';
 import { type Line, type Output, paragraphs, sparseTable, table } from '../output.js';
 
 type Total = Pick<BalanceReply, 'currency' | 'owed' | 'due'>;
 
-const AMOUNTS = ['owed', 'due', 'open', 'carried', 'unpaid', 'returnedAfterClosure'] as const;
 const TOTAL_COLUMNS: CsvColumns<Total> = { currency: 'text', owed: 'number', due: 'number' };
 const COLUMNS: CsvColumns<BalanceReply> = {
   tenantId: 'text',
   currency: 'text',
-  ...Object.fromEntries(AMOUNTS.map((name) => [name, 'number'])),
+  ...Object.fromEntries(BALANCE_AMOUNTS.map((name) => [name, 'number'])),
 };
 
 const NOTHING = 'Nothing is owed or due.';
+
+const GRANTS = 'Listing tenants needs grantFinance; closeout balances --totals needs only grantRead.';
 
 const HELP = `
 owed is the sum of the accounts in credit, and due of those in debt. owed less due is made up of:
   open     booked, and in no statement yet, as is a payout that failed or came back
   carried  below the minimum, withheld, or a debt
   unpaid   payouts that have no result
-Listing tenants needs grantFinance; --totals needs only grantRead.`;
+${GRANTS}`;
 
 function totalTable(totals: readonly Total[]): Line[] {
   const rows = totals.map(({ currency, owed, due }) => [currency, owed, due]);
@@ -55,12 +56,17 @@ async function showTotals(api: ApiClient, output: Output, csv: boolean | undefin
   failIfIncomplete(unreadableAccounts);
 }
 
+function explainRefusal(error: unknown): never {
+  if (!(error instanceof ApiError && error.status === 403)) throw error;
+  throw new CliError(`${error.message}\n${GRANTS}`);
+}
+
 async function showTenants(api: ApiClient, output: Output, csv: boolean | undefined, tenantId?: string): Promise<void> {
-  const pages = await allPages((next) => api.post('/v1/balances/search', { tenantId, next }));
+  const pages = await allPages((next) => api.post('/v1/balances/search', { tenantId, next })).catch(explainRefusal);
   const tenants = sumBy(
     pages.flatMap(({ balances }) => balances),
     ['tenantId', 'currency'],
-    AMOUNTS,
+    BALANCE_AMOUNTS,
   );
   const totals = sumBy(tenants, ['currency'], ['owed', 'due']);
   const unreadableAccounts = countUnreadable(pages);

@@ -1,5 +1,6 @@
 import type { StatementEntryReply, StatementReply } from '../../lib/api/routes/statements.js';
 import { inParallel } from '../../lib/core/in-parallel.js';
+import { isOpen } from '../../lib/settlement/payouts/states.js';
 import type { ApiClient } from '../api-client.js';
 import type { DateRange } from '../date-range.js';
 import { allPages } from './pages.js';
@@ -13,7 +14,6 @@ export type EntryRow = StatementEntryReply &
   Pick<TenantStatement, 'tenantId' | 'account' | 'currency' | 'period' | 'payoutId'>;
 
 const STATEMENT_CONCURRENCY = 4;
-const NO_LONGER_UNPAID: readonly unknown[] = [undefined, 'paid', 'failed', 'returned', 'declined'];
 
 /** Every page. Without `generation`, they are those of the tenant's current one. */
 export async function statementsOf(
@@ -43,7 +43,7 @@ export function withSummable<Row extends StatementReply>(statement: Row): Row & 
     earned: String(BigInt(net) - BigInt(reversed)),
     writtenOff,
     paid: payoutState === 'paid' ? payout : '0',
-    unpaid: NO_LONGER_UNPAID.includes(payoutState) ? '0' : payout,
+    unpaid: payoutState && isOpen({ state: payoutState }) ? payout : '0',
   };
 }
 

@@ -26,7 +26,7 @@ export const STUCK_AFTER_MS: ReadonlyMap<PayoutState, number> = new Map([
   ['accepted', 7 * DAY],
 ]);
 
-export function isOpen({ state }: Payout): boolean {
+export function isOpen({ state }: Pick<Payout, 'state'>): boolean {
   return STUCK_AFTER_MS.has(state);
 }
 

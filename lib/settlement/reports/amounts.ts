@@ -1,6 +1,9 @@
 /** Whole minor units as decimal strings, which may exceed 2^53. */
 export type Amounts<Name extends string> = Readonly<Record<Name, string>>;
 
+/** `owed - due` is the sum of the other four. */
+export const BALANCE_AMOUNTS = ['owed', 'due', 'open', 'carried', 'unpaid', 'returnedAfterClosure'] as const;
+
 /** One row for each value of the keys, in their order, with its amounts summed. Rows that hold only zeros are left out. */
 export function sumBy<Key extends string, Name extends string>(
   rows: readonly Amounts<NoInfer<Key | Name>>[],

@@ -6,12 +6,9 @@ import { KMS_CONCURRENCY } from '../entries.js';
 import { ledgerCiphers, openLedgerKey, payeeOf } from '../payouts/payees.js';
 import { isExpired, type Payout, payoutsIn } from '../records.js';
 import { type AccountPosition, unstatedOf } from './accounts.js';
-import { type Amounts, sumBy } from './amounts.js';
+import { type Amounts, BALANCE_AMOUNTS, sumBy } from './amounts.js';
 import { countUnreadable, isUnreadable, type ReadableAccount, steadyReader } from './steady.js';
 import { Allowance, FIRST_LEDGER, type ReportDeps, type WalkPosition, walkLedgers } from './walk.js';
-
-/** `owed - due` is the sum of the other four. */
-export const BALANCE_AMOUNTS = ['owed', 'due', 'open', 'carried', 'unpaid', 'returnedAfterClosure'] as const;
 
 export type BalanceRow = { readonly tenantId: string; readonly currency: string } & Amounts<
   (typeof BALANCE_AMOUNTS)[number]
@@ -37,7 +34,7 @@ export interface BalancePage {
 const NOTHING = { owed: '0', due: '0', open: '0', carried: '0', unpaid: '0', returnedAfterClosure: '0' };
 const RETURNED_PER_PAGE = 500;
 
-export function sumBalances(rows: readonly BalanceRow[]): BalanceRow[] {
+function sumBalances(rows: readonly BalanceRow[]): BalanceRow[] {
   return sumBy(rows, ['tenantId', 'currency'], BALANCE_AMOUNTS);
 }
 

@@ -24,7 +24,7 @@ export type Part<Row, Within> = { readonly rows: readonly Row[]; readonly rest?:
 export type PartReader<Row, Within> = (head: Head, within: Within | undefined) => Promise<Part<Row, Within>>;
 
 /** API Gateway gives up after 30 s, and the reads that are in flight at this time must still end. */
-const REQUEST_MS = 15 * SECOND;
+const REQUEST_MS = 20 * SECOND;
 /** A Lambda function's reply may have 6 MB, in which the body's quotes are escaped. */
 const REPLY_BYTES = 2_000_000;
 const LEDGERS_PER_PAGE = 100;
