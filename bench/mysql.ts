@@ -6,7 +6,7 @@ import { atMost, type Benchmark, count, duration, medianOf, takeTurns, times } f
 import { withModelledAws } from './harness/latency.js';
 import { loginsFor, loginsTo } from './harness/mysql.js';
 
-const ROWS = 400_000;
+const ROWS = 500_000;
 // As on RDS, each commit is logged and flushed.
 const SETTINGS = { 'log-bin': 'log', 'innodb-flush-log-at-trx-commit': 1, 'innodb-buffer-pool-size': '2G' };
 const CHECKSUM = `SELECT count(*), sum(crc32(concat(id, tenant_id, created_at, payload))) FROM shop.orders`;
