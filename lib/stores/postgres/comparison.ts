@@ -28,6 +28,8 @@ const INTEGER = /^ *[+-]?\d{1,100} *$/;
 const DECIMAL = /^ *[+-]?(\d{1,100}(\.\d{0,100})?|\.\d{1,100}) *$/;
 const UUID = /^([0-9a-f]{4}-?){7}[0-9a-f]{4}$/i;
 
+const LARGE_BOUND = /\{0,(\d{2,})\}/g;
+
 function idTypeOf({ type }: ColumnFacts): Column['idType'] {
   if (TEXT_TYPES.includes(type)) return 'text';
   if (Object.hasOwn(INTEGER_BITS, type) || type === 'numeric') return 'integer';
@@ -57,6 +59,17 @@ export function comparesAlike(a: ColumnFacts, b: ColumnFacts): boolean {
   return ['text', 'varchar', 'uuid'].includes(a.type) && typeOf(a) === typeOf(b) && a.collation === b.collation;
 }
 
+/** PostgreSQL takes 20 times as long over a bound such as `{0,127}`, which a shorter text cannot pass anyway. */
+function matching(text: Expression, pattern: string): Condition {
+  const bounds = Array.from(pattern.matchAll(LARGE_BOUND), ([, bound]) => Number(bound));
+  return (alias, bind) => {
+    const fits = (each: string): string => `${text(alias, bind)} ~ ${bind(each)}`;
+    if (bounds.length === 0) return fits(pattern);
+    return `CASE WHEN octet_length(${text(alias, bind)}) <= ${Math.min(...bounds)}
+      THEN ${fits(pattern.replace(LARGE_BOUND, '*'))} ELSE ${fits(pattern)} END`;
+  };
+}
+
 export function postgresColumn(facts: ColumnFacts): PostgresColumn {
   const { name, type, declaredType, deterministic } = facts;
   const idType = idTypeOf(facts);
@@ -80,7 +93,7 @@ export function postgresColumn(facts: ColumnFacts): PostgresColumn {
       const held = values.filter((value) => canHold(facts, value));
       return (alias, bind) => `${isEqualTo(alias)} ANY(${bind(held)}::${typeOf(facts)}[])`;
     },
-    matches: (pattern) => (alias, bind) => `${text(alias, bind)} ~ ${bind(pattern)}`,
+    matches: (pattern) => matching(text, pattern),
     equalsFixed: (value) => (alias, bind) => `${columnOf(alias, name)} = ${bind(value)}`,
     // As text, since `json` has no equality.
     differsFrom: (value) => (alias, bind) =>

@@ -69,6 +69,12 @@ describe('a declared table', () => {
   });
 });
 
+test("takes a value for a tenant's id only up to the longest that an id may be", async () => {
+  const values = [127, 128, 129].map((length) => `repeat('a', ${length})`);
+  const { job } = await jobFor(holding('tenant_id text', ...values), {});
+  expect(await job.scan()).toMatchObject({ ownerless: 1 });
+});
+
 test('the names of schemas and partitions are searched, and partitions are read through their table', async () => {
   const { db, job } = await jobFor(
     `CREATE SCHEMA old_acme; CREATE SCHEMA old_acme_eu; CREATE TABLE it (tenant_id text, body text) PARTITION BY LIST (tenant_id);
