@@ -5,7 +5,7 @@
 //   schema.json           { "root": the table of tenants, "tenants": an id for each run }
 import assert from 'node:assert/strict';
 import { execFile, execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { readFileSync, realpathSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { promisify } from 'node:util';
 import { postgresFolder, startPostgres } from '../cli/local/servers/postgres.js';
@@ -30,7 +30,7 @@ function schemaIn(folder: string) {
 
 async function load(url: string, name: string, input: string) {
   await run(url, 'postgres', `CREATE DATABASE ${name}`);
-  const psql = join(await postgresFolder(console.error), 'psql');
+  const psql = join(realpathSync(join(await postgresFolder(console.error), 'postgres')), '../psql');
   execFileSync(psql, ['-Xq', '--set=ON_ERROR_STOP=1', '--single-transaction', '--file=-', new URL(name, url).href], {
     input,
   });
