@@ -4,8 +4,8 @@ import { readScanEntry, type ScanWait, scanPartition } from '../../../tasks/scan
 import { pointerTo, type TaskPointer } from '../../../tasks/task.js';
 import type { ScanRecord } from './record.js';
 
-/** As many tasks as one worker's memory and time allow. Any more are served by the next batch, at once. */
-export const MAX_BATCH = 400;
+/** Each task may hold three sockets, and Lambda allows 1,024. Any more are served by the next batch, at once. */
+export const MAX_BATCH = 250;
 /** Jobs that close together arrive one by one, so a scan begins when none has come for this long. */
 export const GATHER_MS: number = 3 * SECOND;
 const LONGEST_GATHER_MS = 2 * MINUTE;
