@@ -20,7 +20,7 @@ unexpected-methods = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 [[operations]]
 include-operation-id = [
   "submitDeletion", "planDeletion", "resumeDeletion", "replayDeletion", "listPayouts", "listStatements", "bookEntries",
-  "attestDeletion", "abandonDeletion", "placeHold", "releaseHold", "checkCatalog", "listDeletions",
+  "attestDeletion", "abandonDeletion", "placeHold", "releaseHold", "checkCatalog", "listDeletions", "search",
   "listApprovals", "reportPayout", "getBalances", "listBalances", "previewPayouts", "exportStatements", "listStatementEntries",
 ]
 checks.positive_data_acceptance.expected-statuses = ["2xx", 400, 404, 409, 410]

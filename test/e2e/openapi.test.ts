@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { entriesOf } from '../../cli/demo/ledger.js';
 import { describeApi } from '../../lib/api/openapi.js';
+import { listOldLedgers } from '../../lib/settlement/reconciliation/old-ledgers.js';
 import { serve, start, temporaryFolder } from '../cli/support.js';
 import { createControlTable } from '../support/control-table.js';
 import { OPERATOR, SkippingTime, seededWorld } from '../support/world.js';
@@ -28,10 +29,15 @@ async function prepare({ world, stores }) {
     return (await world.close(tenantId)).deletionJobId;
   };
   const entries = [...entriesOf('payee', 'a', [500], world.now), ...entriesOf('debtor', 'a', [-500], world.now)];
+  for (const tenantId of ['approved', 'declined']) entries.push(...entriesOf(tenantId, 'a', [5000], world.now));
   await world.call('POST', '/v1/ledger/entries', { entries });
-  for (const tenantId of ['payee', 'debtor', 'returning']) await closed(tenantId);
+  for (const tenantId of ['payee', 'debtor', 'approved', 'declined', 'returning']) await closed(tenantId);
   const [verified, blocked] = [await closed('gone'), await stopped('blocked')];
-  const [{ payoutId }] = (await world.call('GET', '/v1/payouts')).body.payouts;
+  const [{ payoutId }] = (await world.call('GET', '/v1/payouts?state=pending')).body.payouts;
+  const [approved, declined] = (await world.call('GET', '/v1/approvals')).body.payouts;
+  const { statements } = (await world.call('POST', '/v1/statements/search', { tenantId: 'payee' })).body;
+  const [{ account, currency, period }] = statements;
+  await listOldLedgers({ ...world.as('reconciliation'), scanKeys: async () => ({ keys: [] }) });
   const { reconciliationId } = (await world.call('POST', '/v1/reconciliations', {})).body;
   stores.put('files', 'abandoned/1');
   const abandoned = await world.submit('abandoned');
@@ -56,6 +62,9 @@ async function prepare({ world, stores }) {
     bookEntries: { body: { entries: entriesOf('seller', 'a', [1], world.now) } },
     listStatements: { body: { tenantId: 'payee' } },
     reportPayout: { id: payoutId, body: { result: 'paid' } },
+    approvePayout: { id: approved.payoutId, body: { amount: '5000' } },
+    declinePayout: { id: declined.payoutId },
+    listStatementEntries: { body: { tenantId: 'payee', account, currency, period } },
     writeOffDebts: { body: { tenantId: 'debtor', approvedBy: 'finance', reason: 'Too small.' } },
     getReconciliation: { id: reconciliationId },
     ...Object.fromEntries(['get', 'pause', 'resume', 'revoke'].map((verb) => [`${verb}Lease`, { id: 'settlement' }])),
@@ -65,7 +74,8 @@ async function prepare({ world, stores }) {
 test('Schemathesis finds the API true to its document, and every operation succeeds at least once', async () => {
   // An API of its own, on a table of its own, since this pauses and closes whatever it can name.
   const { table } = await createControlTable();
-  const seeded = seededWorld({ table, time: new SkippingTime(), settlement: { period: '1d', retention: '7y' } });
+  const settlement = { period: '1d', retention: '7y', approveAbove: { USD: 1000 } };
+  const seeded = seededWorld({ table, time: new SkippingTime(), settlement });
   const { world } = seeded;
   world.deps.reconciliation = { wake: async () => {} };
 
