@@ -57,14 +57,14 @@ export function readerOf(
     const own = hasId ? subjects.exec(text) : null;
     const found = own ?? anyones.exec(text);
     if (!found) return undefined;
-    const ids: string[] = [];
+    let ids: string[] = [];
     let linked: string | undefined;
     let isCurrent = true;
     captured.forEach(({ type }, n) => {
       const value = found[n + 1] as string;
       if (type === 'link') linked = value;
       else if (type === 'generation') isCurrent &&= value === String(subject.generation);
-      else ids.push(value);
+      else ids = ids.length === 0 ? [value] : [...ids, value];
     });
     if (hasId && !own) return { ids, linked, whose: 'other' };
     if (!isCurrent) return { ids, linked, whose: 'earlier' };

@@ -61,22 +61,23 @@ class Scanner {
     const fits = this.fitsOf(item);
     const isPlaced = fits.some(({ rule, linked }) => linked === undefined && !keepsItem(rule));
     if (fits.some(({ rule }) => keepsItem(rule) || rule.expects?.length)) return true;
+    if (this.sought.length > 0) return !isPlaced || this.isDeclared(item);
     // With no ids to seek, only a rule that tests a field needs any.
     const isTested = this.rules.some(({ tests }) => tests.some(({ on }) => textsOf(item, on).length === 0));
-    return this.sought.length === 0 ? !isPlaced && isTested : !isPlaced || this.isDeclared(item);
+    return !isPlaced && isTested;
   }
 
   async take(items: readonly Item[], tally: Tally, signal: AbortSignal): Promise<void> {
     const fitted = items.map((item) => ({ item, fits: this.fitsOf(item) }));
-    const all = fitted.flatMap(({ fits }) => fits);
-    const stateOf = await linkStates(all, this.context.links, signal);
+    const linked: Fit[] = [];
+    for (const { fits } of fitted) for (const fit of fits) if (fit.linked !== undefined) linked.push(fit);
+    const stateOf = await linkStates(linked, this.context.links, signal);
     const hits: Hit[] = [];
-    const page = fitted.map(
-      ({ item, fits }): Judged =>
-        this.isDeclared(item)
-          ? { item, fits: [], standing: 'declared', owners: [] }
-          : { item, fits, ...standingOf(fits, stateOf) },
-    );
+    const page = fitted.map(({ item, fits }): Judged => {
+      if (this.isDeclared(item)) return { item, fits: [], standing: 'declared', owners: [] };
+      const { standing, owners } = standingOf(fits, stateOf);
+      return { item, fits, standing, owners };
+    });
     await noteSets(page, this.rules, this.context, tally, signal);
     for (const judged of page) {
       this.learnFrom(judged, tally);
@@ -92,10 +93,11 @@ class Scanner {
   }
 
   private fitsOf(item: Item): Fit[] {
-    const fits: Fit[] = [];
+    let fits: Fit[] = [];
     for (const fitter of this.fitters) {
       const fit = fitter(item);
-      if (fit) fits.push(fit);
+      // A first `push` reserves room for 17, which a page would hold on to for each of its items.
+      if (fit) fits = fits.length === 0 ? [fit] : [...fits, fit];
     }
     return fits;
   }

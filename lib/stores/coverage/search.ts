@@ -55,6 +55,7 @@ export class Searcher {
 
   /** How the rules with `member` read each member of the item's sets. */
   membersOf({ item, fits }: Judged): { readonly rule: Rule; readonly field: Field; readonly reading?: Reading }[] {
+    if (this.members.size === 0) return [];
     return fits.flatMap(({ rule }) => {
       const [read, on] = [this.members.get(rule), rule.member?.on ?? ''];
       return read ? textsOf(item, on).map((text) => ({ rule, field: [on, text] as const, reading: read(text) })) : [];
@@ -65,6 +66,11 @@ export class Searcher {
     const { item, fits, standing } = judged;
     if (this.sought.size === 0 || standing === 'own' || standing === 'left') return [];
     const members = this.membersOf(judged);
+    const inKeys = item.isContinued ? [] : this.mentionsInKeys(judged, members);
+    const inFields = this.mentionsInFields(judged, members);
+    // Nearly every item ends here.
+    const mayBeTwin = members.length > 0 || fits.some(({ ids }) => ids.some((id) => this.sought.has(id.toLowerCase())));
+    if (inKeys.length === 0 && inFields.length === 0 && !mayBeTwin) return [];
     const ids = [...fits, ...members.flatMap(({ reading }) => reading ?? [])].flatMap((each) =>
       each.whose === 'other' ? each.ids : [],
     );
@@ -88,8 +94,6 @@ export class Searcher {
       // A locator has read this very text as the tenant's, and `set` or `member` deals with it.
       members.some(({ field: [on, text], reading }) => on === mention.on && text === mention.text && isOwn(reading));
 
-    const inKeys = item.isContinued ? [] : this.mentionsInKeys(judged, members);
-    const inFields = this.mentionsInFields(judged, members);
     const hits = [
       ...inKeys.filter((each) => !isExplained(each)).map((each) => toHit(each, true)),
       ...inFields.filter((each) => !isExplained(each)).map((each) => toHit(each, false)),
@@ -123,6 +127,7 @@ export class Searcher {
 
   private mentionsInFields(judged: Judged, members: ReturnType<Searcher['membersOf']>): Mention[] {
     const { item, fits, standing } = judged;
+    if (members.length === 0 && !item.fields) return [];
     const inSets = (): Mention[] =>
       this.find(
         members.map(({ field }) => field),

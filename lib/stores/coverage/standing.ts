@@ -30,6 +30,9 @@ export interface Judged {
 
 type LinkState = 'own' | 'shared' | undefined;
 
+/** Of most items, so it is worth telling early. */
+const NEIGHBOURS: Pick<Judged, 'standing' | 'owners'> = { standing: 'neighbour', owners: [] };
+
 /** Looks up the linked values of a whole page at once. */
 export async function linkStates(
   fits: readonly Fit[],
@@ -57,6 +60,7 @@ export function standingOf(
   fits: readonly Fit[],
   stateOf: (fit: Fit) => LinkState,
 ): Pick<Judged, 'standing' | 'owners'> {
+  if (fits.length > 0 && fits.every(({ rule, whose }) => whose === 'other' && !keepsItem(rule))) return NEIGHBOURS;
   const isTenants = (fit: Fit): boolean =>
     fit.linked === undefined ? fit.whose === 'subject' : stateOf(fit) === 'own';
   const owning = fits.filter(({ rule }) => !keepsItem(rule));
