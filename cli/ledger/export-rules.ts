@@ -13,6 +13,9 @@ import {
 const TIME = /^(?:time|uhrzeit|heure|hora|ora|tijd)$/;
 const ZONE = /^(?:timezone|zone|tz|zeitzone|fuseauhoraire|zonahoraria|fusoorario|tijdzone)$/;
 const CURRENCY = /^(?:currency(?:code)?|währung|devise|divisa|moneda|valuta)$/;
+const OTHER_CURRENCY = /(?:currency|ccy|^curr?)(?:code)?$/;
+/** Stripe exports metadata as `tenant_id (metadata)` or `payment_metadata[tenant_id]`. */
+const TENANT = /^tenantid(?:\(metadata\))?$|metadata\[tenantid\]$/;
 const GROSS = /^(?:gross|amount|brutto|brut|bruto|lordo|avantcommission)$/;
 const NET = /^(?:net|netto|neto|netamount)$/;
 const FEE = /^(?:fees?|gebühr|entgelt|commission|comisión|tariffa|kosten)$/;
@@ -21,6 +24,11 @@ const TYPE = /^(?:type|typ|tipo|reportingcategory)$/;
 const DIRECTION = /^(?:direction|debit\/?credit|credit\/?debit|dr\/?cr)$/;
 /** Stripe's files have one of these. Like PayPal's, they are in major units. */
 const STRIPE = /^(?:created(?:date)?\(utc\)|createdutc|balancetransactionid|reportingcategory)$/;
+
+/** Values, for a time or a zone under a heading that is not known. */
+const A_TIME = /^\s*\d\d?:\d\d/;
+const A_ZONE =
+  /^\s*(?:(?:UTC|GMT)(?: ?[+-][\d:]+)?|[+-]\d\d:\d\d|[ECMP][SD]T|CES?T|(?:Africa|America|Asia|Australia|Europe|Pacific)\/\S+)\s*$/;
 
 const SETTLED =
   /^(?:completed?|paid|succeeded|success|available|settled|posted|abgeschlossen|terminé|effectué|completad[oa]|completat[oa]|voltooid)$/;
@@ -58,7 +66,8 @@ export function exportRules(
   const isGross = GROSS.test(amountHeading);
   const refunded = isGross ? headings.indexOf('amountrefunded') : -1;
   const directions = [...all(IMPACT), ...all(TYPE), ...all(DIRECTION)];
-  const isInUtc = /utc\)?$/.test(headings[dates[0] ?? -1] ?? '');
+  const isInUtc = dates.some((column) => /^utc(?:date|time)|utc\)?$/.test(headings[column] ?? ''));
+  const used = new Set([...sources.values()].flat());
   const isInMajorUnits = first(STRIPE) >= 0 || (zone >= 0 && time >= 0);
   const doubts = DOUBTS.flatMap(([pattern, inDoubt]) => all(pattern).map((column) => ({ column, inDoubt })));
   const reported = new Set<string>();
@@ -67,9 +76,10 @@ export function exportRules(
   const ownCurrency = amountHeading.includes('amount')
     ? headings.indexOf(amountHeading.replace('amount', 'currency'))
     : -1;
+  const currency = first(CURRENCY) >= 0 ? first(CURRENCY) : first(OTHER_CURRENCY);
   const witnesses: readonly (readonly [Field, number])[] = [
-    ['currency', ownCurrency < 0 && set?.currency ? first(CURRENCY) : ownCurrency],
-    ['tenantId', set?.tenantId ? headings.indexOf('tenantid') : -1],
+    ['currency', ownCurrency < 0 && set?.currency ? currency : ownCurrency],
+    ['tenantId', set?.tenantId ? first(TENANT) : -1],
   ];
 
   /** A time and a zone that stand right after the date belong to it. */
@@ -77,14 +87,18 @@ export function exportRules(
     let { text } = cell;
     let next = Math.max(...dates) + 1;
     const lacks = [
-      [time, () => !text.includes(':')],
-      [zone, () => !isInUtc && /^[^:]*\d(?::\d\d)+(?:[.,]\d+)?(?: ?[ap]m)?\s*$/i.test(text)],
+      [time, A_TIME, () => !text.includes(':')],
+      [zone, A_ZONE, () => !isInUtc && /^[^:]*\d(?::\d\d)+(?:[.,]\d+)?(?: ?[ap]m)?\s*$/i.test(text)],
     ] as const;
-    for (const [column, isLacking] of lacks) {
-      if (!values[column]?.trim() || dates.includes(column) || !isLacking()) continue;
-      if (column === next) text += ` ${values[next++]}`;
+    const parts = [...dates];
+    for (const [named, shape, isLacking] of lacks) {
+      if (!isLacking()) continue;
+      const column = named >= 0 ? named : values.findIndex((value, at) => !used.has(at) && shape.test(value));
+      if (!values[column]?.trim() || dates.includes(column)) continue;
+      parts.push(column);
+      if (column === named && column === next) text += ` ${values[next++]}`;
       else if (!ignoreOtherColumns) {
-        const joined = [...new Set([...dates, time, zone])].flatMap((each) => names[each] ?? []).join('+');
+        const joined = [...new Set([...parts, zone])].flatMap((each) => names[each] ?? []).join('+');
         return {
           problem: `${quoted(names[column] ?? '')} may be part of the time. If so, pass --map ${quoted(`effectiveAt=${joined}`)}. ${IGNORE_ADVICE}`,
         };

@@ -42,6 +42,18 @@ test.each([
     { ...itemised, timeZone: 'Europe/Berlin' },
     ['9835 EUR 2020-07-01T00:00', '-50 EUR 2020-07-02T10:00'],
   ],
+  [
+    "a time's heading that says UTC, whatever --time-zone says",
+    'id,Date,Time (UTC),Amount,Currency\na,2020-01-31,23:30,5,usd',
+    { map: { entryId: 'id', effectiveAt: 'Date+Time (UTC)' }, set, timeZone: 'Asia/Tokyo' },
+    ['5 USD 2020-01-31T23:30'],
+  ],
+  [
+    'a date beside a duration, once that is ignored',
+    'id,Date,Duration,Amount,Currency\na,2020-01-31,00:05,5,usd',
+    { map: { entryId: 'id', effectiveAt: 'Date' }, set, timeZone: 'UTC', ignoreOtherColumns: true },
+    ['5 USD 2020-01-31T00:00'],
+  ],
   ["Stripe's payments", STRIPE_PAYMENTS, payments, ['5000 EUR 2020-01-31T09:30']],
   ["PayPal's activity", PAYPAL, paypal, ['145620 USD 2020-03-08T07:30', '-1942 USD 2020-03-09T15:00']],
   [
@@ -100,6 +112,25 @@ test.each([
   ['a fraction of a yen', STRIPE_BALANCE.replace('4820', '4820.50'), balance, ['finer than the minor unit of JPY']],
   ['a debit without a sign', apart.replace('credit', 'debit'), own, ['no minus sign']],
   ['a time that would be dropped', apart, own, ['--map "effectiveAt=Date+Time"']],
+  ['a time under any heading', apart.replace('Time', 'Booked (UTC)'), own, ['"effectiveAt=Date+Booked (UTC)"']],
+  ...['-08:00', 'PST', 'GMT+9', 'Asia/Tokyo'].map((zone) => [
+    `the zone ${zone} under any heading`,
+    `id,Date,Time,Amount,Currency,Offset\na,2020-01-31,09:30,5,usd,${zone}`,
+    own,
+    ['--map "effectiveAt=Date+Time+Offset"'],
+  ]),
+  ...['Ccy', 'Payment currency'].map((heading) => [
+    `a currency that ${heading} contradicts`,
+    `id,Date,Amount,${heading}\na,2020-01-31,5,EUR`,
+    { ...own, set: { ...set, currency: 'USD' } },
+    [`--map "currency=${heading}"`],
+  ]),
+  ...['tenant_id (metadata)', 'payment_metadata[tenant_id]'].map((heading) => [
+    `a tenant that ${heading} contradicts`,
+    `id,Date,Amount,Currency,${heading}\na,2020-01-31,5,EUR,globex`,
+    own,
+    [`--map "tenantId=${heading}"`],
+  ]),
   [
     'a day or a month',
     PAYPAL,
