@@ -11,8 +11,10 @@ import { isSystemDatabase } from './silos.js';
 const RANGE_BYTES = 16 * 2 ** 20;
 /** MySQL fails a statement whose pattern takes over a few milliseconds, and a session cannot raise that limit. */
 const LONGEST_MATCHED = 2000;
-/** Each range of a table without a key reads all of it, so the number of ranges must not grow with the table. */
-const MOST_SHARES = 4;
+/** Each range of a table without a key reads all of it, so it has few ranges. */
+const SHARES = 4;
+/** But a statement must end in time, so a range holds at most this many times the usual rows. */
+const MOST_WIDENED = 10;
 const CHECKSUMS = 2 ** 32;
 
 /** How far a table without a key has been read, and how many rows it had. */
@@ -40,7 +42,7 @@ async function byChecksum(query: Query, table: MysqlTable, from: Share | undefin
     checksum: 0,
     total: await countOf(query, table, all(), Number.MAX_SAFE_INTEGER),
   };
-  const rows = size.isFirm ? size.rows : Math.max(size.rows, total / MOST_SHARES);
+  const rows = size.isFirm ? size.rows : Math.min(Math.max(size.rows, total / SHARES), MOST_WIDENED * size.rows);
   if (start === 0 && total <= rows) return { condition: all() };
   const end = start + Math.ceil((CHECKSUMS * rows) / total);
   const cells = (alias: string): string[] => table.columns.map(({ name }) => `CRC32(${columnOf(alias, name)})`);

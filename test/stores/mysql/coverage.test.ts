@@ -49,3 +49,11 @@ test.each(['PRIMARY KEY', ''])('one stray row is found in bounded pages of a lar
   expect([summary(report), report.items]).toEqual([['id:it.body 1'], 10_007]);
   expect(Math.max(...reads)).toBeLessThan(3000);
 });
+
+test('the pages of a table without a key do not grow with it for ever', async () => {
+  const { job } = await jobFor(`CREATE TABLE it AS SELECT n AS id, 'other' AS tenant_id FROM ${numbers(10_000)}`, {});
+  const reads = [];
+  const report = await job.scan({ limit: 100, onPage: (page) => reads.push(page.reads) });
+  expect(report.items).toBe(10_006);
+  expect(Math.max(...reads)).toBeLessThan(1300);
+});
