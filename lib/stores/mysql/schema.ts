@@ -11,8 +11,6 @@ export interface MysqlTable extends Table {
   readonly columns: readonly MysqlColumn[];
   readonly indexes: readonly MysqlIndex[];
   readonly identity: Identity;
-  /** On average, as last estimated. */
-  readonly rowBytes: number;
 }
 
 /** A row of a view in information_schema, of which MySQL and MariaDB each have columns that the other lacks. */

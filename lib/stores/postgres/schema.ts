@@ -18,6 +18,8 @@ const tablesBeside = (silos: string): string => `
   SELECT c.oid, nspname || '.' || relname AS name, format('%I.%I', nspname, relname) AS sql,
     nspname AS schema, relname AS "bareName", relkind AS kind,
     relpages * current_setting('block_size')::float8 AS bytes, ${FINGERPRINT} AS fingerprint,
+    CASE WHEN reltuples > 0 THEN current_setting('block_size')::float8 / reltuples * (relpages::float8
+      + coalesce((SELECT toast.relpages FROM pg_class toast WHERE toast.oid = c.reltoastrelid), 0)) ELSE 0 END AS "rowBytes",
     row_security_active(c.oid) AS filtered,
     has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT') AS readable,
     EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')
@@ -52,7 +54,10 @@ const tablesBeside = (silos: string): string => `
     )) AS columns,
     to_json(ARRAY(
       SELECT json_build_object('unique', indisunique AND indpred IS NULL, 'primary', indisprimary,
-        'isPartial', indpred IS NOT NULL, 'columns', ARRAY(
+        'isSpecial', indpred IS NOT NULL
+          OR (SELECT amname NOT IN ('btree', 'hash') FROM pg_class i JOIN pg_am a ON a.oid = i.relam WHERE i.oid = indexrelid)
+          OR EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attnum = indkey[0] AND attcollation <> indcollation[0]),
+        'columns', ARRAY(
         SELECT (SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND attnum = indkey[position])
         FROM generate_series(0, indnkeyatts - 1) position ORDER BY position))
       FROM pg_index WHERE indrelid = c.oid AND indisvalid

@@ -44,6 +44,8 @@ export type Checkpoint = {
 const SMALLEST_PAGE = 100;
 /** What a transaction may take on where each row is one lookup, and one more for each foreign key to check. */
 const LOOKUPS = { first: 20_000, most: 100_000 };
+/** A large value is freed piece by piece, and so much of it takes as long as a lookup. */
+const BYTES_PER_LOOKUP = 4096;
 
 const hasTriggers = ({ members }: Stage): boolean => members.some(({ config }) => config.allowTriggers?.length);
 
@@ -57,7 +59,7 @@ function hasIndex({ child: { family, columns } }: ForeignKey): boolean {
   const leads = (names: readonly (string | null)[]): boolean =>
     columns.every(({ name }) => names.slice(0, columns.length).includes(name));
   return family.every(
-    ({ kind, indexes }) => kind === 'partitioned' || indexes.some((index) => !index.isPartial && leads(index.columns)),
+    ({ kind, indexes }) => kind === 'partitioned' || indexes.some((index) => !index.isSpecial && leads(index.columns)),
   );
 }
 
@@ -67,7 +69,9 @@ function paceOf(stage: Stage, shared: Stride): Pick<Leg, 'stride' | 'cost'> {
     return { stride: new Stride(SMALLEST_PAGE, PAGE_ROWS), cost: 1 };
   }
   const lookups = stage.foreignKeys.reduce((sum, { child }) => sum + child.family.length, 1);
-  return { stride: shared, cost: lookups };
+  const tables = stage.members.flatMap(({ table }) => table.family);
+  const rowBytes = tables.reduce((most, table) => Math.max(most, table.rowBytes), 0);
+  return { stride: shared, cost: lookups + Math.floor(rowBytes / BYTES_PER_LOOKUP) };
 }
 
 /** The scans of a pass, in order. Throws unless every member can be erased. */

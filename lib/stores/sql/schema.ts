@@ -39,8 +39,8 @@ export interface Index {
   readonly columns: readonly (string | null)[];
   readonly unique: boolean;
   readonly primary: boolean;
-  /** It holds only the rows that meet some condition. */
-  readonly isPartial?: boolean;
+  /** A plain `=` cannot go straight to its rows by it: it is partial, in another collation, or such as BRIN. */
+  readonly isSpecial?: boolean;
 }
 
 export interface Hook {
@@ -73,6 +73,8 @@ export interface Table {
   readonly isHeir: boolean;
   /** As last estimated, and without its heirs. */
   readonly bytes: number;
+  /** On average, as last estimated, with the values that are stored apart. */
+  readonly rowBytes: number;
   readonly hooks: readonly Hook[];
   readonly columns: readonly Column[];
   readonly indexes: readonly Index[];

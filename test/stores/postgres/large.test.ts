@@ -114,14 +114,27 @@ test('small tables share a page, which is erased whole or not at all, and a fail
   ]);
 });
 
-test('a parent starts with small pages if only a partial index serves a foreign key to it', async () => {
-  const db = await createDatabase(`${PLAIN} ${fill(1000)} CREATE TABLE notes (item int REFERENCES t);
-    CREATE INDEX ON notes (item) WHERE item > 7`);
-  const firstPage = () => withEraser(db.store('t'), 'acme', (eraser) => eraser.list(undefined, 1000, NEVER));
-  expect(await firstPage()).toMatchObject({ size: 100 });
-  await db.sql('CREATE INDEX ON notes (item)');
-  expect(await firstPage()).toMatchObject({ size: 500 });
+test('a table of large values starts with small pages', async () => {
+  const db = await createDatabase(`${PLAIN} ALTER TABLE t ALTER body SET STORAGE EXTERNAL;
+    ALTER TABLE t ALTER body SET DEFAULT repeat('x', 1000000); ${fill(111, `CASE n WHEN 1 THEN 'other' ELSE 'acme' END`)}`);
+  await db.sql('VACUUM t');
+  const page = await withEraser(db.store('t'), 'acme', (eraser) => eraser.list(undefined, 1000, NEVER));
+  expect(page.size).toBe(100);
 });
+
+test.each(['(item) WHERE item > 7', 'USING brin (item)', '(label COLLATE "POSIX")'])(
+  'a parent starts with small pages if a foreign key to it has only the index %s',
+  async (index) => {
+    const column = index.includes('label') ? 'label' : 'item';
+    const db = await createDatabase(`${PLAIN} ALTER TABLE t ADD label text UNIQUE; ${fill(1000)}
+    CREATE TABLE notes (${column === 'label' ? 'label text REFERENCES t (label)' : 'item int REFERENCES t'});
+    CREATE INDEX ON notes ${index}`);
+    const firstPage = () => withEraser(db.store('t'), 'acme', (eraser) => eraser.list(undefined, 1000, NEVER));
+    expect(await firstPage()).toMatchObject({ size: 100 });
+    await db.sql(`CREATE INDEX ON notes (${column})`);
+    expect(await firstPage()).toMatchObject({ size: 500 });
+  },
+);
 
 test('collects, counts and erases several pages of a table that has no primary key', async () => {
   const db = await createDatabase(`CREATE TABLE t (id int, tenant_id text); CREATE INDEX ON t (tenant_id);

@@ -69,7 +69,7 @@ function hasOthersSource(vouching: Vouching, rule: Rule, depth: number): Conditi
   if (!source || !key || keeps || more.length > 0 || depth === MAX_LOOKUPS) return undefined;
   if (namesTenant(template) || around?.before || around?.after) return undefined;
   const { family, indexes } = source.table;
-  if (family.length > 1 || !indexes.some((index) => !index.isPartial && index.columns[0] === key.name))
+  if (family.length > 1 || !indexes.some((index) => !index.isSpecial && index.columns[0] === key.name))
     return undefined;
   const [finds, isTheirs] = [searching.firstWith(source.table, key, column), isOthers(vouching, source.table, depth)];
   if (!finds || !isTheirs) return undefined;
