@@ -1,4 +1,4 @@
-import { createPublicKey, type JsonWebKey } from 'node:crypto';
+import { createPublicKey, type JsonWebKey, type KeyObject } from 'node:crypto';
 import type { ChainHead } from '../core/chain-head.js';
 import type { Signer } from '../core/ports.js';
 import { digestOf } from './audit.js';
@@ -98,9 +98,14 @@ export function fingerprintOf(certificate: Certificate): string {
 
 export type PublicKey = Pick<JsonWebKey, 'kty' | 'crv' | 'x' | 'y'> & { kid: string; alg: 'ES256'; use: 'sig' };
 
+/** Parsing a key takes longer than all the rest of a certificate. */
+const parsed = new WeakMap<Uint8Array, KeyObject>();
+
 /** The signer's key as a JWK, named by its RFC 7638 thumbprint. */
 export async function publicKeyOf(signer: Pick<Signer, 'publicKey'>): Promise<PublicKey> {
-  const key = createPublicKey({ key: Buffer.from(await signer.publicKey()), format: 'der', type: 'spki' });
+  const der = await signer.publicKey();
+  const key = parsed.get(der) ?? createPublicKey({ key: Buffer.from(der), format: 'der', type: 'spki' });
+  parsed.set(der, key);
   const { kty, crv, x, y } = key.export({ format: 'jwk' });
   const kid = Buffer.from(digestOf({ crv, kty, x, y }), 'hex').toString('base64url');
   return { kty, crv, x, y, kid, alg: 'ES256', use: 'sig' };

@@ -19,6 +19,8 @@ const idOf = (write) => {
   const { pk, sk } = write.put ?? write.update ?? write.delete ?? write.check;
   return `${pk}\0${sk}`;
 };
+/** The product's types keep it from changing a record that it has read, so a copy would only cost time. */
+const asStored = (item) => item;
 const isIndexed = (item) => item !== undefined && (item.duePk !== undefined || item.listPk !== undefined);
 const outcomeOf = ({ errorClass }) => ({ status: errorClass === 'throttled' ? 'unavailable' : 'unknown' });
 
@@ -31,8 +33,8 @@ export class ControlTable {
 
   constructor(sim) {
     this.sim = sim;
-    this.base = new MemoryTable(sim.plan.pageSize);
-    this.indexes = new MemoryTable(sim.plan.pageSize);
+    this.base = new MemoryTable(sim.plan.pageSize, asStored);
+    this.indexes = new MemoryTable(sim.plan.pageSize, asStored);
     const failure = (name) => toFault(foreignError(name));
     this.service = new Service(sim, 'table', { timeoutMs: 9 * SECOND, outage: 'table outage', failure });
   }

@@ -29,19 +29,22 @@ function inRange(value, sort) {
 export class MemoryTable implements Table {
   items = new Map();
 
-  /** Small pages by default, so that code which forgets `next` fails. */
-  constructor(public pageSize = 25) {}
+  /** Small pages by default, so that code which forgets `next` fails. `handOut` makes what a read answers. */
+  constructor(
+    public pageSize = 25,
+    private handOut = copy,
+  ) {}
 
   all() {
     return [...this.items.values()].map(copy);
   }
 
   async get(key) {
-    return copy(this.items.get(idOf(key)));
+    return this.handOut(this.items.get(idOf(key)));
   }
 
   async getMany(keys) {
-    return keys.map((key) => copy(this.items.get(idOf(key))));
+    return keys.map((key) => this.handOut(this.items.get(idOf(key))));
   }
 
   membersOf(partition, by) {
@@ -63,7 +66,7 @@ export class MemoryTable implements Table {
       .sort((a, b) => (follows(a, b) ? 1 : -1))
       .slice(0, size);
     return {
-      items: page.map((item) => (by.keysOnly ? pick(item, keys) : copy(item))),
+      items: page.map((item) => (by.keysOnly ? pick(item, keys) : this.handOut(item))),
       next: page.length === size ? pick(page.at(-1), keys) : undefined,
     };
   }
