@@ -23,6 +23,7 @@ export const BENCHMARKS = [
   'cli-start',
   'small-tenant',
   'growth',
+  'workers',
   'fairness',
   'costs',
 ];

@@ -35,7 +35,7 @@ export const DESCRIPTIONS: Descriptions = {
   inaccessibleBecause: 'What keeps the product from reading it. The certificate says so.',
   mayBeEmpty: 'True if the whole store may be empty. Otherwise that blocks, as the sign of a wrong name.',
   onReturn: 'What a re-check does with data that came back. Use erase only if ids are never reused.',
-  ratePerSecond: 'Items erased a second. Each kind has its default.',
+  ratePerSecond: 'Items erased a second, by all jobs together. Each kind has its default.',
   readsPerSecond:
     'Paces the search of its whole store: read units for DynamoDB (default 1,000), or items (default 50,000).',
   region: "Its Region, if that is not the stack's.",

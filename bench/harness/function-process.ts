@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 import { WORKER_LIFETIME_MS } from '../../lib/tasks/timings.js';
 
-/** What Lambda's runtime sets for 512 MB. Without them V8 sizes its heap, and how late it collects, by the machine. */
+/** What Lambda's runtime sets for 512 MB, since a worker has more only for its CPU. Without them V8 sizes its heap, and how late it collects, by the machine. */
 const LAMBDA_HEAP = ['--max-semi-space-size=25', '--max-old-space-size=461'];
 
 export const bundleOf = (name: string) => join(import.meta.dirname, '../../dist/lambdas', name, 'index.js');

@@ -9,6 +9,12 @@ import type { Network } from './network.js';
 import type { Platform } from './platform.js';
 import { CONSUMER_TIMEOUT } from './queues.js';
 
+/**
+ * Lambda gives CPU in proportion to memory, and this buys one whole core, which is all that Node can use. Signing,
+ * parsing and searching take about 3 s of CPU for 100,000 items, and 512 MB would give a worker under a third of a core.
+ */
+const ONE_CPU_MB = 1769;
+
 export interface WorkerProps {
   readonly bundle: 'eraser' | 'verifier';
   readonly reads: readonly WorkQueue[];
@@ -34,6 +40,7 @@ export class Worker extends Construct {
       bundle,
       description: `Closeout: the ${bundle}`,
       timeout: CONSUMER_TIMEOUT,
+      memorySize: ONE_CPU_MB,
       // A long task queues its own next page, far more often than the 16 times that Lambda allows.
       recursiveLoop: RecursiveLoop.ALLOW,
       events: reads.map(

@@ -140,6 +140,7 @@ describe('in the control table', () => {
     job: `JOB#${job}`,
     task: `TASKS#${job}`,
     values: `VALUES#${job}`,
+    rate: `RATE#${ref}`,
     jobEvidence: `EVIDENCE#${job}`,
     tenantEvidence: `EVIDENCE#tenant:${ref}`,
     pauseEvidence: 'EVIDENCE#brake',
@@ -175,8 +176,8 @@ describe('in the control table', () => {
   }
 
   test.each([
-    ['Eraser', ['task']],
-    ['Verifier', ['task', 'values']],
+    ['Eraser', ['task', 'rate']],
+    ['Verifier', ['task', 'values', 'rate']],
     ['Coordinator', ['job', 'task', 'values', 'jobEvidence', 'pauseEvidence', 'pause', 'starts', 'ledger']],
     ['Settlement', ['ledger', 'payout', 'settlementLease']],
     ['Reconciliation', ['reconciliationLease', 'reconciliation']],
@@ -193,7 +194,13 @@ describe('in the control table', () => {
 
   test("the API's role is refused writes to catalogs and to what workers found", () => {
     const own = writable('ApiHandlerRole');
-    expect(Object.keys(RECORDS).filter((kind) => !own.includes(kind))).toEqual(['task', 'values', 'event', 'catalog']);
+    expect(Object.keys(RECORDS).filter((kind) => !own.includes(kind))).toEqual([
+      'task',
+      'values',
+      'rate',
+      'event',
+      'catalog',
+    ]);
   });
 });
 
