@@ -4,11 +4,14 @@ import type { JobSummary, JobView } from '../../lib/deletion/queries/view.js';
 import { type ApiClient, ApiError } from '../api-client.js';
 import { CliError } from '../errors.js';
 import { type Line, type Span, styled } from '../output.js';
+import { isBlockClearing } from './ledger-wait.js';
 import { Progress } from './progress.js';
 import { hasEnded } from './render.js';
 
 const POLL_MS = { least: 200, most: 30 * SECOND };
 const OUTAGE_MS = 5 * MINUTE;
+/** If a wake is lost, settlement and then the job each wait for their minute's tick. */
+const CLEARING_MS = 3 * MINUTE;
 
 export interface FollowOptions {
   readonly report: (line: Line) => void;
@@ -40,10 +43,11 @@ export async function followJob(
       say(line);
       changedAt = clock.monotonic();
     }
-    if (hasEnded(job) || isStopped(job)) return job;
+    const quietMs = clock.monotonic() - changedAt;
+    const isClearing = isBlockClearing(job) && quietMs < CLEARING_MS;
+    if (hasEnded(job) || (isStopped(job) && !isClearing)) return job;
 
     // The longer nothing has happened, the less often it asks: a grace period can last a month.
-    const quietMs = clock.monotonic() - changedAt;
     await clock.sleep(Math.min(POLL_MS.most, Math.max(POLL_MS.least, quietMs / 10)), signal);
     try {
       job = await api.get(`/v1/deletions/${id}`, {}, signal);

@@ -23,6 +23,14 @@ export function pausedLease({ ledger }: Waiting): string | undefined {
   return ledger?.lease.state === 'paused' ? ledger.lease.name : undefined;
 }
 
+/** The job is still blocked for something that its ledger no longer has, and is about to learn that. */
+export function isBlockClearing({ ledger, reason }: Pick<JobView, 'ledger' | 'reason'>): boolean {
+  if (!ledger || pausedLease({ ledger })) return false;
+  const { balances, payouts, unresolvedPayouts } = ledger;
+  if (reason === 'approval') return payouts.length === unresolvedPayouts && !payouts.some(awaitsApproval);
+  return (reason === 'debt' && balances.length === 0) || (reason === 'payout' && unresolvedPayouts === 0);
+}
+
 function amounts({ balances }: LedgerWait, side: 'debt' | 'credit'): string {
   const owing = balances.filter((each) => each[side] !== '0');
   return owing.map((each) => money({ amount: each[side], currency: each.currency })).join(' and ');

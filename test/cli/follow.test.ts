@@ -94,3 +94,27 @@ test('a long grace period costs about two requests a minute', async () => {
   await result;
   expect(seen.polls).toBeLessThan(2 * 24 * 60 + 100);
 });
+
+const blockedFor = (reason, ledger) =>
+  job('BLOCKED', 'settle', {
+    reason,
+    ledger: { lease: { state: 'free' }, balances: [], payouts: [], unresolvedPayouts: 0, ...ledger },
+  });
+const payout = (state) => ({ unresolvedPayouts: 1, payouts: [{ state, amount: '5', currency: 'USD' }] });
+
+test.each([
+  ['debt', {}, { balances: [{ currency: 'USD', debt: '5', credit: '0' }] }],
+  ['payout', {}, payout('pending')],
+  ['approval', payout('queued'), payout('awaiting-approval')],
+])('a job blocked for %s is followed on only once its ledger no longer has that', async (reason, cleared, standing) => {
+  const resultAfter = (ledger) => follow((ms) => (ms < MINUTE ? blockedFor(reason, ledger) : verified)).result;
+  expect((await resultAfter(cleared)).state).toBe('VERIFIED');
+  expect((await resultAfter(standing)).state).toBe('BLOCKED');
+  expect((await resultAfter({ ...cleared, lease: { name: 'settlement', state: 'paused' } })).state).toBe('BLOCKED');
+});
+
+test('a block that should have cleared is reported after a few minutes', async () => {
+  const { seen, result } = follow(() => blockedFor('payout'));
+  expect((await result).state).toBe('BLOCKED');
+  expect(seen.time.elapsed).toBeLessThan(4 * MINUTE);
+});

@@ -77,7 +77,9 @@ export function ledgerStop({ reason, balances = [] }: BlockedLedger): Stop {
   const listed = (side: 'debt' | 'credit'): string =>
     balances.flatMap((each) => (each[side] === '0' ? [] : `${each[side]} ${each.currency}`)).join(', ');
   const [debts, credits] = [listed('debt'), listed('credit')];
-  const withheld = credits && ` It is owed ${credits} in other accounts, which is withheld until the debt is cleared.`;
+  const withheld =
+    credits &&
+    ` It is owed ${credits} in other accounts, also in minor units, which is withheld until the debt is cleared.`;
   return stopFor(reason, debts ? `The tenant owes ${debts}, in minor units.${withheld}` : LEDGER_BLOCKS[reason]);
 }
 
