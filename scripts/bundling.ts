@@ -1,4 +1,13 @@
-import type { BuildOptions } from 'esbuild';
+import type { BuildOptions, Plugin } from 'esbuild';
+
+/** zod's messages in other languages are never used, and were a seventh of what the API parsed in a cold start. */
+const englishOnly: Plugin = {
+  name: 'english-only',
+  setup: (build) =>
+    build.onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({
+      contents: "export { default as en } from './en.js';",
+    })),
+};
 
 /** What every bundle is built with. */
 export const BUNDLING: BuildOptions = {
@@ -8,6 +17,7 @@ export const BUNDLING: BuildOptions = {
   target: 'node20.19',
   // The SDK's ES modules let esbuild drop the commands that nothing sends.
   mainFields: ['module', 'main'],
+  plugins: [englishOnly],
   logLevel: 'warning',
   logOverride: { 'empty-import-meta': 'error' },
 };

@@ -40,7 +40,8 @@ async function lead(deps: DispatchDeps & SettlementDeps, shard: number, first: T
   const sweep = new Sweep(deps, deps.queues, spareMs > 0 ? spareMs / 2 : Number.POSITIVE_INFINITY);
   if (first) await sweep.settleLedgers(new Map([[first, 0]]));
   // The rest is left to the tick, unless wakes are queueing for the lease: some of those will give up.
-  if (first && !waited && sweep.closed.has(first) && !sweep.interrupted && sweep.failed.size === 0) return undefined;
+  const isDone = first && sweep.closed.has(first) && !sweep.interrupted && sweep.failed.size === 0;
+  if (isDone && !(waited && sweep.progressed)) return undefined;
   const own = bucketsOf(shard, deps.policy);
   // Start anywhere, so that the last bucket is not starved while every run ends in a handoff.
   const offset = Math.floor(deps.random.fraction() * own.length);

@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import { build } from 'esbuild';
 import { expect, test } from 'vitest';
 import { BUNDLING, FUNCTION } from '../../scripts/bundling.js';
@@ -18,6 +19,13 @@ test('the settlement function loads neither schemas nor kinds of store', async (
   const { inputs } = await bundle({ entryPoints: ['lambdas/settlement.ts'] });
   expect(inputs).toContain('lib/catalog/load.ts');
   expect(inputs.filter((path) => /node_modules\/zod\/|^lib\/stores\/(?!shared\/)/.test(path))).toEqual([]);
+});
+
+test("the API loads zod's messages only in English", async () => {
+  const { inputs } = await bundle({ entryPoints: ['lambdas/api.ts'] });
+  expect(inputs.filter((path) => /zod\/v4\/locales\/(?!index)/.test(path)).map((path) => basename(path))).toEqual([
+    'en.js',
+  ]);
 });
 
 test('a stack trace from a function names the code that threw', async () => {

@@ -19,6 +19,8 @@ const PAGE = 500;
 export class MeteredTable extends MemoryTable {
   used = { requests: 0, itemsRead: 0, readUnits: 0, itemsWritten: 0 };
 
+  partitions = new Map();
+
   constructor() {
     super(PAGE);
   }
@@ -56,7 +58,25 @@ export class MeteredTable extends MemoryTable {
     return page;
   }
 
+  /** Spares each query a pass over the whole table, which would count as the caller's CPU. */
+  membersOf(partition, by) {
+    if (!this.partitions.has(by.partition)) {
+      const members = new Map();
+      for (const item of this.items.values()) {
+        const key = item[by.partition];
+        if (item[by.sort] !== undefined)
+          members
+            .set(key, members.get(key) ?? [])
+            .get(key)
+            .push(item);
+      }
+      this.partitions.set(by.partition, members);
+    }
+    return this.partitions.get(by.partition).get(partition) ?? [];
+  }
+
   transact(writes) {
+    this.partitions.clear();
     this.used.requests++;
     this.used.itemsWritten += writes.length;
     return super.transact(writes);

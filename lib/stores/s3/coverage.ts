@@ -62,7 +62,10 @@ export function objectSource(context: StoreContext<S3Config>): ItemSource {
       const from = (cursor ?? { stage: 'uploads' }) as Position;
       if (from.stage === 'versions') return versionsPage(from, limit, signal);
       const { items, next } = await bucket.uploads('', from.after, limit, signal);
-      return { items: itemsOf(items), next: next ? ({ stage: 'uploads', after: next } satisfies Position) : VERSIONS };
+      if (next) return { items: itemsOf(items), next: { stage: 'uploads', after: next } satisfies Position };
+      if (items.length > 0) return { items: itemsOf(items), next: VERSIONS };
+      // A small bucket then takes one page, which a job can read without waiting for a shared scan.
+      return versionsPage(WHOLE_PREFIX, limit, signal);
     },
     suggest: ({ template, match }) => ({
       kind: 's3',

@@ -16,8 +16,21 @@ function placeholderOf(part: Part | undefined): string | undefined {
   return part?.type === 'tenant' ? '{tenant}' : undefined;
 }
 
-/** By placeholder, what the catalog calls such an id; and all the words of its locators' fixed text. */
-function vocabularyOf({ resources }: Catalog): { names: [string | undefined, string][]; words: Set<string> } {
+interface Vocabulary {
+  /** By placeholder, what the catalog calls such an id. */
+  readonly names: readonly [string | undefined, string][];
+  /** All the words of its locators' fixed text. */
+  readonly words: ReadonlySet<string>;
+  /** Those of `LIKELY_NAMES` that no resource has. */
+  readonly likelyNames: readonly string[];
+}
+
+/** Each reads the whole catalog, and a job needs it for every store. */
+const vocabularies = new WeakMap<Catalog['resources'], Vocabulary>();
+
+function vocabularyOf({ resources }: Catalog): Vocabulary {
+  const known = vocabularies.get(resources);
+  if (known) return known;
   const names: [string | undefined, string][] = [];
   const words = new Set<string>();
   for (const config of Object.values(resources)) {
@@ -37,7 +50,10 @@ function vocabularyOf({ resources }: Catalog): { names: [string | undefined, str
       });
     }
   }
-  return { names, words };
+  const things = new Set(Object.keys(resources).map(nameOf));
+  const vocabulary = { names, words, likelyNames: LIKELY_NAMES.filter((name) => !things.has(name)) };
+  vocabularies.set(resources, vocabulary);
+  return vocabulary;
 }
 
 /** A name for a key of any kind says nothing of what the id is of. */
@@ -56,13 +72,12 @@ function otherSpellingOf(sought: SoughtId): SoughtId[] {
 }
 
 export function soughtIds(catalog: Catalog, { tenantId, aliases }: Subject): SoughtId[] {
-  const { names, words } = vocabularyOf(catalog);
-  const isOtherThing = (name: string): boolean => Object.keys(catalog.resources).some((each) => nameOf(each) === name);
+  const { names, words, likelyNames } = vocabularyOf(catalog);
   const sought = (id: string, placeholder: string, own: string): SoughtId => ({
     id,
     placeholder,
     names: meaningful([own, ...names.flatMap(([each, name]) => (each === placeholder ? name : []))]),
-    likelyNames: placeholder === '{tenant}' ? LIKELY_NAMES.filter((name) => !isOtherThing(name)) : undefined,
+    likelyNames: placeholder === '{tenant}' ? likelyNames : undefined,
     isCommon: isCommonId(id, words),
   });
   const given = [

@@ -1,7 +1,7 @@
 import type { Target } from '../../../catalog/catalog.js';
+import type { Clock } from '../../../core/clock.js';
 import { Fault } from '../../../core/errors.js';
 import { MAX_PAGE_ITEMS, type Paced, readPaced, type Scan, type ScanPage } from '../../../stores/whole-store.js';
-import type { Table } from '../../../table/table.js';
 import type { Outcome, Work } from '../../../tasks/runner.js';
 import type { ScanWait, Turn } from '../../../tasks/scan-wait.js';
 import { type Task, taskKey } from '../../../tasks/task.js';
@@ -26,17 +26,19 @@ export interface Seat {
   readonly leavesAfterScan: boolean;
 }
 
-/** The last round that each process has found to have no company, so that its other tasks need not ask. */
-const loneRounds = new WeakMap<Table, string>();
+/** By a process's clock: the last round that it has asked about, so that the round's other tasks need not. */
+const loneRounds = new WeakMap<Clock, { readonly round: string; readonly hasCompany: Promise<boolean> }>();
 
 /** Whether other jobs may want the same scans. Re-checks come in bunches, are not listed as running, and can wait. */
-async function hasCompany(table: Table, job: Job): Promise<boolean> {
+async function hasCompany({ table, clock }: DeletionDeps, job: Job): Promise<boolean> {
   if (hasRun(job) && job.stage.activity.recheck) return true;
   const round = `${job.id} ${job.round}`;
-  if (loneRounds.get(table) === round) return false;
-  if ((await oldestJobs(table, 'RUNNING', 2)).some(({ id }) => id !== job.id)) return true;
-  loneRounds.set(table, round);
-  return false;
+  const known = loneRounds.get(clock);
+  // Only "alone" is kept: company may leave, and a failed read is tried again.
+  if (known?.round === round && !(await known.hasCompany.catch(() => true))) return false;
+  const asked = oldestJobs(table, 'RUNNING', 2).then((jobs) => jobs.some(({ id }) => id !== job.id));
+  loneRounds.set(clock, { round, hasCompany: asked });
+  return asked;
 }
 
 /**
@@ -123,7 +125,7 @@ export class TaskScans {
   }
 
   private hasCompany({ claim }: Assigned): Promise<boolean> {
-    this.company ??= hasCompany(this.deps.table, claim.owner);
+    this.company ??= hasCompany(this.deps, claim.owner);
     return this.company;
   }
 
