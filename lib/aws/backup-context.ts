@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Copy } from '../backups/exception.js';
+import type { Site } from '../backups/finders/finder.js';
 import type { Original } from '../backups/kind.js';
 import type { BackupContext } from '../backups/see.js';
 import { backupStatements, backupsOf } from '../catalog/backups.js';
@@ -14,8 +15,15 @@ import type { SessionRequest } from './store-sessions.js';
 /** DynamoDB lists backups only five times a second, and a survey asks for many resources at once. */
 const MAX_ATTEMPTS = 8;
 
+/** By job, role and Region. It must last for one invocation only, or it could hide a new vault. */
+export type VaultListings = Map<string, Site['listed']>;
+
 /** Its sessions can list backups, and neither read nor change them. */
-export function backupContext(access: StoreAccess, request: StoreRequest): BackupContext {
+export function backupContext(
+  access: StoreAccess,
+  request: StoreRequest,
+  listings: VaultListings = new Map(),
+): BackupContext {
   const { catalog, target, purpose, subject } = request;
   const { place, resource } = target;
   const { kinds, of, unlisted } = backupsOf(target);
@@ -56,7 +64,10 @@ export function backupContext(access: StoreAccess, request: StoreRequest): Backu
     site({ region = at.region, verifyRoleArn = roleArn }: Copy) {
       rolesUsed.add(verifyRoleArn);
       const credentials = access.sessions.credentials(sessionOf(verifyRoleArn));
-      return { ...clientTimeouts(), maxAttempts: MAX_ATTEMPTS, region, credentials };
+      const key = `${purpose} ${verifyRoleArn} ${region}`;
+      const listed = listings.get(key) ?? {};
+      listings.set(key, listed);
+      return { ...clientTimeouts(), maxAttempts: MAX_ATTEMPTS, region, credentials, listed };
     },
     discardSessions() {
       for (const role of rolesUsed) access.sessions.discard(sessionOf(role));

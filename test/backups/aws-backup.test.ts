@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { Backup } from '@aws-sdk/client-backup';
 import { beforeAll, expect, it } from 'vitest';
+import { findRecoveryPoints } from '../../lib/backups/finders/aws-backup.js';
 import { DAY, MINUTE } from '../../lib/core/duration.js';
 import { s3 } from '../catalog/support.js';
 import { dynamoDbFixture } from '../stores/dynamodb/fixture.js';
@@ -47,6 +48,15 @@ it('finds the recovery points of a bucket in every vault, expired ones too, apar
     { what: expect.stringContaining(monthly), oldestAt: daysAgo(3), keptForMs: 'unlimited' },
   ]);
   expect(await see('data@files-dr')).toEqual([]);
+});
+
+it('lists the vaults once for resources that are inspected together, and again if that listing failed', async () => {
+  const [failed, listed] = [{ vaults: Promise.reject(new Error('Aborted.')) }, { vaults: Promise.resolve([daily]) }];
+  const original = { type: 'bucket', name: 'files', partition: 'aws' };
+  const find = (shared) => findRecoveryPoints({ original, site: { region: 'us-east-1', listed: shared }, now: NOW });
+  await Promise.all([find(failed), find(listed)]);
+  expect(await failed.vaults).toEqual(expect.arrayContaining([daily, monthly]));
+  expect(await listed.vaults).toEqual([daily]);
 });
 
 it.each([

@@ -35,9 +35,14 @@ function backupOf(point: RecoveryPointByBackupVault, vault: string, now: number)
 /** By vault, because the listing by resource gives no expiry. */
 export const findRecoveryPoints: Finder = ({ original, site, now, abortSignal }) =>
   using(new BackupClient({ ...site }), async (client) => {
-    const vaults = await everyItem(paginateListBackupVaults({ client }, {}, { abortSignal }), (page) =>
-      page.BackupVaultList?.flatMap(({ BackupVaultName }) => BackupVaultName ?? []),
-    );
+    const { listed = {} } = site;
+    const list = (): Promise<string[]> =>
+      everyItem(paginateListBackupVaults({ client }, {}, { abortSignal }), (page) =>
+        page.BackupVaultList?.flatMap(({ BackupVaultName }) => BackupVaultName ?? []),
+      );
+    // Another resource's listing may have failed for a reason of its own.
+    listed.vaults = listed.vaults?.catch(list) ?? list();
+    const vaults = await listed.vaults;
     const found = await inParallel(vaults, VAULTS_AT_ONCE, (vault) => {
       const input = { BackupVaultName: vault, ByResourceArn: arnOf(original) };
       return everyItem(paginateListRecoveryPointsByBackupVault({ client }, input, { abortSignal }), (page) =>

@@ -7,6 +7,8 @@ import type { Original } from '../kind.js';
 export interface Site {
   readonly region: string;
   readonly credentials: AwsCredentialIdentityProvider;
+  /** Where the resources that are inspected together keep their one listing of the site's vaults. */
+  readonly listed?: { vaults?: Promise<string[]> };
 }
 
 export interface Backup {
