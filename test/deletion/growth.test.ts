@@ -27,14 +27,14 @@ async function about(queue: string, resources: number) {
 }
 
 describe('tasks that start together', () => {
-  it('share one read, one claim, one key, one report and one wake-up', async () => {
+  it('share one read, claim, key, look for other jobs, report and wake-up', async () => {
     const { world, messages, deliver } = await about('verify', 10);
     const { vault } = world.deps;
     let opened = 0;
     world.deps.vault = { ...vault, openKey: (...key) => ++opened && vault.openKey(...key) };
     world.table.takeUsed();
     await deliver(messages[0]);
-    expect([messages.length, world.table.takeUsed().requests, opened, world.messages.length]).toEqual([1, 3, 1, 1]);
+    expect([messages.length, world.table.takeUsed().requests, opened, world.messages.length]).toEqual([1, 4, 1, 1]);
   });
 
   it('move to workers of their own if they prove large', async () => {
