@@ -18,7 +18,7 @@ async function onNewTable<Result>(run, rows: number, erase: () => Promise<Result
     CREATE TABLE shop.orders (id bigint PRIMARY KEY, tenant_id varchar(64) NOT NULL, created_at datetime NOT NULL,
       payload varchar(200), KEY (tenant_id));
     INSERT INTO shop.orders WITH RECURSIVE up (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM up WHERE n < ${2 * rows})
-      SELECT n, IF(n % 2, 'acme-test', 'acme'), now(), sha2(n, 512) FROM up;
+      SELECT n, IF(n % 2, IF(n % 1000 = 1, 'acme-test', 'globex'), 'acme'), now(), sha2(n, 512) FROM up;
     ANALYZE TABLE shop.orders; SET sql_log_bin = 1`);
   const neighbours = await run(`${CHECKSUM} WHERE tenant_id <> 'acme'`);
   const result = await erase();

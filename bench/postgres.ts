@@ -26,7 +26,8 @@ async function seed(url: string, rows: number) {
     url,
     name,
     'CREATE TABLE orders (id bigint, tenant_id text NOT NULL, created_at timestamptz NOT NULL, payload text)',
-    `INSERT INTO orders SELECT n, CASE n % 2 WHEN 0 THEN 'acme' ELSE 'acme-test' END, now(), repeat(md5(n::text), 4)
+    `INSERT INTO orders SELECT n, CASE WHEN n % 2 = 0 THEN 'acme' WHEN n % 1000 = 1 THEN 'acme-test' ELSE 'globex' END,
+        now(), repeat(md5(n::text), 4)
       FROM generate_series(1, ${2 * rows}) n`,
     'ALTER TABLE orders ADD PRIMARY KEY (id)',
     'CREATE INDEX ON orders (tenant_id)',
