@@ -24,6 +24,8 @@ const SMALL_TENANTS = 100;
 const SMALL_VERSIONS = 10;
 /** Enough to outlast the small ones, at any scale. */
 const HUGE_VERSIONS = 400_000;
+/** Its prefix takes no more deletes than this, so that its several workers stay busy, and leave the CPU to the rest. */
+const HUGE_PER_SECOND = 5000;
 /** A longer silence means that the huge tenant was not being erased. */
 const LONGEST_GAP_MS = 10 * SECOND;
 const HUGE = { tenantId: 'huge' };
@@ -49,7 +51,17 @@ class HugeTenant {
     this.files = bucket(files.name, {}, emulatorClientConfig(endpoint));
     const isOwn = ({ service, path, body }) =>
       service === 's3' && [decodeURIComponent(path), body].some((text) => text.includes(`tenants/${HUGE.tenantId}/`));
-    stack.route = (call, forward) => (isOwn(call) ? sendAsRoot(endpoint, call) : forward());
+    let freeAt = 0;
+    stack.route = async (call, forward) => {
+      if (!isOwn(call)) return forward();
+      const { deleted } = keysOf(call, { status: 200, headers: {}, body: '' });
+      if (deleted > 0) {
+        const turnAt = Math.max(freeAt, performance.now());
+        freeAt = turnAt + (deleted / HUGE_PER_SECOND) * SECOND;
+        await setTimeout(turnAt - performance.now());
+      }
+      return sendAsRoot(endpoint, call);
+    };
     stack.watch(({ call, reply, at }) => {
       const { deleted } = keysOf(call, reply);
       if (deleted > 0 && isOwn(call)) this.erasures.push({ at, deleted });
