@@ -104,6 +104,7 @@ describe('the brake', () => {
       await world.submit(`t${n}`);
     }
     while (world.messages.length > 0) {
+      await world.time.advance(Math.max(0, world.messages.at(-1).at - world.now));
       await world.time.run(Promise.all(world.messages.splice(0).map((message) => world.handle(message))));
     }
     const jobs = world.table.all().filter(({ sk }) => sk === 'JOB');
