@@ -101,7 +101,7 @@ async function distantServer(url: string, name: string) {
 const postgres = (url: string) => ({
   work: 'PostgreSQL',
   unit: 'rows',
-  items: 500_000,
+  items: 2_000_000,
   slowdown: 1,
   latency: `${ROUND_TRIP_MS} ms away`,
   async create(name) {
