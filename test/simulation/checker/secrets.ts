@@ -1,12 +1,5 @@
 import { SECRET } from '../units.js';
 
-function holdsSecret(value) {
-  if (typeof value === 'string') return value.includes(SECRET);
-  if (typeof value !== 'object') return false;
-  for (const name in value) if (name.includes(SECRET) || holdsSecret(value[name])) return true;
-  return false;
-}
-
 /**
  * P6. No record, certificate, log line, metric, message, event or handler's error holds a raw id, key, account, linked
  * value or credential. Every injected error quotes some.
@@ -17,6 +10,7 @@ export class SecretChecker {
   }
 
   inspect(what, value) {
-    if (holdsSecret(value)) this.sim.violate('P6', `${what} holds tenant data: ${JSON.stringify(value)}`);
+    const text = JSON.stringify(value);
+    if (text?.includes(SECRET)) this.sim.violate('P6', `${what} holds tenant data: ${text}`);
   }
 }
