@@ -33,8 +33,8 @@ function readIn({ call, reply, at }: Exchange) {
     const { ScannedCount, ConsumedCapacity } = JSON.parse(String(reply.body));
     return { kind: 'dynamodb', at, items: ScannedCount, reads: ConsumedCapacity?.CapacityUnits ?? 0 };
   }
-  const prefix = new URL(call.path, 'http://127.0.0.1').searchParams.get('prefix') ?? '';
-  if (call.operation !== 'GET versions' || /^tenants\/acme\d+x\//.test(prefix)) return undefined;
+  const query = new URL(call.path, 'http://127.0.0.1').searchParams;
+  if (!query.has('versions') || /^tenants\/acme\d+x\//.test(query.get('prefix') ?? '')) return undefined;
   const items = String(reply.body).match(/<DeleteMarker>/g)?.length ?? 0;
   return { kind: 's3', at, items, reads: items };
 }

@@ -70,7 +70,7 @@ describe('session policies', () => {
   // The emulator does not evaluate this condition, so it is checked here as written.
   test.each([
     [{ partitionKey: 'T#{tenant}' }, 'T#acme', ['dynamodb:Query', 'dynamodb:BatchWriteItem']],
-    [{ partitionKeyPrefix: 'T\\*{tenant}#' }, `T\${*}acme#*`, ['dynamodb:BatchWriteItem']],
+    [{ partitionKeyPrefix: 'T\\*{tenant}#' }, `T\${*}acme#*`, ['dynamodb:BatchWriteItem', 'dynamodb:BatchGetItem']],
   ])('narrow %j by leading key, and never a Scan', (locator, pattern, actions) => {
     const writes = statementsOf({ ...table, ...locator }, 'erase').filter((each) =>
       each.actions.includes('dynamodb:BatchWriteItem'),

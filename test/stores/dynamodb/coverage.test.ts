@@ -44,15 +44,18 @@ test('does not take a set for the plain value that a locator tests, nor the reve
   expect(await findings(byMember, 'acme')).toEqual(['USER#*']);
 });
 
-test('reads every segment consistently, and sizes its pages by the read units that DynamoDB reports', async () => {
+test('reads every segment of a large table consistently, and sizes its pages by the read units that DynamoDB reports', async () => {
   const store = await tableOf(
     BY_KEY,
     Array.from({ length: 400 }, (_, n) => row(`TENANT#t${n}`, 'x')),
   );
   const costs = [];
   store.wire.edit = editJson(
-    (request) => operation(request) === 'Scan',
-    (reply) => ({ ...reply, ConsumedCapacity: { CapacityUnits: costs[costs.push(reply.Count * 2) - 1] } }),
+    () => true,
+    (reply) =>
+      reply.Table
+        ? { Table: { ...reply.Table, TableSizeBytes: 1e9 } }
+        : { ...reply, ConsumedCapacity: { CapacityUnits: costs[costs.push(reply.Count * 2) - 1] } },
   );
   expect(await coverage(store, 'acme', { limit: 40 })).toMatchObject({ items: 400, findings: [] });
   expect(Math.max(...costs.slice(1))).toBe(40);

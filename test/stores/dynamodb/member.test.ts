@@ -125,5 +125,5 @@ test('is granted no delete', () => {
     { table: 'app', ...TENANTS },
     { place: {}, access: 'erase', home: HOME },
   );
-  expect(actions).toEqual(['dynamodb:DescribeTable', 'dynamodb:UpdateItem', 'dynamodb:Scan']);
+  expect(actions).toEqual(['dynamodb:DescribeTable', 'dynamodb:UpdateItem', 'dynamodb:BatchGetItem', 'dynamodb:Scan']);
 });
