@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { editJson } from '../../backups/support.js';
 import { coverage } from '../harness.js';
-import { B, findings, N, operation, row, S, sent, tableOf } from './fixture.js';
+import { B, findings, N, row, S, sent, tableOf } from './fixture.js';
 
 const BY_KEY = { partitionKey: 'TENANT#{tenant}' };
 const isDeclared = (name) => name.includes(':CONFIG#');
