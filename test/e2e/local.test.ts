@@ -117,6 +117,8 @@ test('it names Python when that is missing', async () => {
 test('it names the peers that are missing', async () => {
   const project = temporaryFolder();
   cpSync(BIN, join(project, 'closeout.mjs'));
+  cpSync(join(ROOT, 'dist', 'cli'), join(project, 'cli'), { recursive: true });
+  writeFileSync(join(project, 'package.json'), '{ "type": "module" }');
   mkdirSync(join(project, 'node_modules'));
   symlinkSync(join(ROOT, 'node_modules', 'constructs'), join(project, 'node_modules', 'constructs'));
   const command = [process.execPath, join(project, 'closeout.mjs')];
