@@ -124,7 +124,11 @@ describe.each([
 });
 
 test('both installs hold the same files, and the demo passes', { timeout: SLOW }, async () => {
-  const filesOf = (project) => readdirSync(join(project, 'node_modules/cdk-closeout'), { recursive: true }).sort();
+  // A chunk's hash depends on the paths of its sources, and the tarball is built through a link to node_modules.
+  const filesOf = (project) =>
+    readdirSync(join(project, 'node_modules/cdk-closeout'), { recursive: true })
+      .map((name) => name.replace(/-[A-Z\d]{8}\.js$/, '.js'))
+      .sort();
   expect(filesOf(fromGit)).toEqual(filesOf(fromTarball));
   expect(JSON.parse(await run(fromGit, 'npx', '--no', '--', 'closeout', 'demo', '--json')).passed).toBe(true);
 });
