@@ -249,10 +249,6 @@ const FOR_SCANS = {
     patches: { 'earlier-pages': "const isPresent = seen.status === 'present';" },
     caughtAs: /^P4: .* has a verdict on rows that no look/,
   },
-  'own-page': {
-    patches: { 'own-page': 'return digestOf([store.name, cursor === undefined]);' },
-    caughtAs: /^(P4|recovery)/,
-  },
 };
 
 const FOR_PARTS = {

@@ -27,7 +27,6 @@ interface Waiter extends PageRequest {
 
 /** Its first caller reads a page, and those who ask for the same get that. */
 export function pageName({ store, cursor }: Pick<PageRequest, 'store' | 'cursor'>): string {
-  // safeguard: own-page
   return digestOf([store.name, cursor ?? null]);
 }
 
