@@ -4,12 +4,16 @@ A put of the key `FILL` makes one version for each line of its body. Over HTTP t
 second, which would be most of a benchmark's time.
 """
 
+import gc
 import os
 import runpy
 
 # The emulator takes four times as long to check a key against a session's policy as to delete it. That would fall on
 # Closeout alone, since the peers have the account's own credentials.
 os.environ["AUTH"] = "false"
+
+# Otherwise the emulator stops every second or so to walk all the objects that it holds, for every side alike.
+gc.disable()
 
 from ministack.services import s3
 

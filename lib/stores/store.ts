@@ -77,8 +77,8 @@ export interface Eraser {
   /** Lists at most about `limit` items; each kind has a largest page of its own. An old cursor is always safe. */
   list(cursor: Cursor | undefined, limit: number, signal: AbortSignal): Promise<ErasePage>;
   /**
-   * Cuts all that `cursor` leads to into at most `count` parts, with a few reads. `cursor` is the `next` of a page that
-   * has been erased, and may be a part's: a slow part is cut again when another ends, so a rough cut will do.
+   * Cuts all that `cursor` leads to into at most `count` parts, with a few reads. `cursor` is what `list` would be
+   * given next, and may be a part's: a slow part is cut again when another ends, so a rough cut will do.
    * Undefined if it cannot be cut, or too little is left to be worth half a second; the worker then carries on, and
    * asks again later. It asks after a second's work, so answer with no request unless the last page was a full one.
    */

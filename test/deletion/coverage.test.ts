@@ -1,9 +1,10 @@
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { SECOND } from '../../lib/core/duration.js';
 import { Fault } from '../../lib/core/errors.js';
 import { scanItems } from '../../lib/stores/coverage/scan.js';
+import { s3Kind } from '../../lib/stores/s3/kind.js';
 import { leaksIn } from '../support/leaks.js';
-import { bucket, seededWorld } from '../support/world.js';
+import { bucket, seededWorld, World } from '../support/world.js';
 
 const word = { statement: 'Checked by hand, ticket 88.', approvedBy: 'privacy-office' };
 const scansIn = ({ calls }) => calls.filter((call) => call.startsWith('scan')).length;
@@ -44,6 +45,30 @@ describe('a wrong catalog', () => {
     expect(await world.job(id)).toMatchObject({ state: 'BLOCKED', phase: 'verify', reason: 'drift' });
     expect([await world.certificate(id), stores.dump().files]).toEqual([404, ['acme-test/1', 'acme.zip']]);
   });
+});
+
+it('keeps jobs that search for themselves to one rate, and books their small pages together', async () => {
+  const [rate, pageSize, tenants] = [500, 10, ['acme', 'globex', 'initech', 'umbrella']];
+  const { sharedScan } = s3Kind;
+  s3Kind.sharedScan = undefined;
+  onTestFinished(() => void Object.assign(s3Kind, { sharedScan }));
+  const world = new World({ resources: { files: bucket('files', { readsPerSecond: rate }) } });
+  const kept = Array.from({ length: 1000 }, (_, n) => `stays/${n}`).sort();
+  world.stores.put('files', ...kept, ...tenants.map((id) => `${id}/1`));
+  const readAt = [];
+  const { openCoverage } = world.deps;
+  world.deps.openCoverage = (...request) => {
+    const coverage = openCoverage(...request);
+    const page = (cursor, _limit, signal) => readAt.push(world.now) && coverage.page(cursor, pageSize, signal);
+    return { ...coverage, page };
+  };
+  for (const id of tenants) await world.submit(id);
+  await world.drainTogether();
+
+  expect(world.stores.dump()).toEqual({ files: kept });
+  const busiest = Math.max(...readAt.map((from) => readAt.filter((at) => at >= from && at < from + 4 * SECOND).length));
+  expect((busiest * pageSize) / (4 * rate)).toBeCloseTo(1.05, 1);
+  expect(world.table.all().find(({ sk }) => sk === 'RATE').version).toBeLessThan(readAt.length / 4);
 });
 
 it('does not certify what the eraser and the inspector both miss', async () => {

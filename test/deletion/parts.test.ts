@@ -9,18 +9,21 @@ const keyOf = (tenant, n) => `${tenant}/${String(n).padStart(5, '0')}`;
 
 /**
  * A store in which a page takes half a second, and whose cursors are ranges of key numbers. `cut` gives the bounds
- * between parts. Keys from `lastFrom` on must wait for all the others, as a parent table does.
+ * between parts. Keys from `lastFrom` on must wait for all the others, as a parent table does. With `listMs`, a
+ * listing takes that long, and may be made ahead.
  */
-function largeWorld({ sizes = { acme: 800 }, fields = {}, policy = {}, cut = evenly, lastFrom = undefined } = {}) {
+function largeWorld({ sizes = { acme: 800 }, fields = {}, policy = {}, cut = evenly, lastFrom, listMs } = {}) {
   const world = new World({ resources: { files: bucket('files', fields) }, policy });
   const keys = world.stores.keysOf('files');
   for (const [tenant, size] of Object.entries(sizes)) for (let n = 0; n < size; n++) keys.add(keyOf(tenant, n));
   keys.add('acme-test/1');
-  const store = { erased: [], divisions: 0, beforeErase: async (_from) => undefined };
+  const store = { erased: [], listings: 0, divisions: 0, beforeErase: async (_from) => undefined };
   world.deps.openEraser = ({ subject: { tenantId } }) => {
     const size = sizes[tenantId];
     return {
       async list({ from, to } = { from: 0, to: size }, limit) {
+        store.listings++;
+        if (listMs) await world.runtime.clock.sleep(listMs);
         const end = Math.min(to, from + Math.min(PAGE, limit));
         const listed = Array.from({ length: end - from }, (_, n) => keyOf(tenantId, from + n)).filter((key) =>
           keys.has(key),
@@ -31,7 +34,12 @@ function largeWorld({ sizes = { acme: 800 }, fields = {}, policy = {}, cut = eve
           await world.runtime.clock.sleep(PAGE_MS);
           return { deleted: listed.filter((key) => keys.delete(key)).length, alreadyAbsent: 0 };
         };
-        return { size: listed.length, next: end < to ? { from: end, to } : undefined, erase };
+        return {
+          size: listed.length,
+          next: end < to ? { from: end, to } : undefined,
+          nextIsIndependent: !!listMs,
+          erase,
+        };
       },
       async divide({ from, to }, count) {
         const end = Math.min(to, lastFrom ?? to);
@@ -96,6 +104,24 @@ describe('a large resource', () => {
     const { workers, ms } = await closeLarge({ cut });
     expect(workers).toBe(4);
     expect(ms).toBeLessThan((80 * PAGE_MS) / 2.5);
+  });
+
+  it('is cut while a page is being erased, and so throws no listing away', async () => {
+    const { erased, listings, divisions } = await closeLarge({ sizes: { acme: 150 }, listMs: 1200 });
+    expect(divisions).toBeGreaterThan(0);
+    expect(listings).toBe(erased.length);
+  });
+
+  it('is erased by one worker, with no retry, if it cannot be cut', async () => {
+    const cut = () => {
+      throw new Fault('timeout', 'The count took too long.');
+    };
+    const { world, store, expectVerified } = largeWorld({ sizes: { acme: 100 }, cut });
+    const id = await world.submit('acme');
+    expect(await world.drainTogether()).toBe(1);
+    await expectVerified(id);
+    expect(store.divisions).toBeGreaterThan(0);
+    expect(world.statesOf(id)).not.toContain('WAITING_RETRY');
   });
 
   it('goes on to what must follow only when every part has ended', async () => {

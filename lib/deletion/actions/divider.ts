@@ -1,4 +1,5 @@
 import { SECOND } from '../../core/duration.js';
+import { errorFields } from '../../core/telemetry.js';
 import type { Cursor, Division, Eraser } from '../../stores/store.js';
 import { type Task, taskKey } from '../../tasks/task.js';
 import { DIVIDE_EVERY_MS } from '../../tasks/timings.js';
@@ -36,8 +37,16 @@ export class Divider {
     // Where the rate is the limit, more workers would only wait for it.
     const roomFor = this.hasWaited ? 1 : Math.floor((this.rate * (now - this.since)) / (this.items * SECOND));
     [this.since, this.items, this.hasWaited] = [now, 0, false];
-    const count = roomFor < 2 ? 1 : Math.min(roomFor, await this.workers(signal));
-    const division = count < 2 ? undefined : await this.eraser.divide(cursor, count, signal);
+    if (roomFor < 2) return undefined;
+    // One worker can do it all, so a cut that fails is only tried again later.
+    return this.cut(cursor, roomFor, signal).catch(
+      (error: unknown) => void this.deps.log.warn('deletion.divide', errorFields(error)),
+    );
+  }
+
+  private async cut(cursor: Cursor, roomFor: number, signal: AbortSignal): Promise<Division | undefined> {
+    const count = Math.min(roomFor, await this.workers(signal));
+    const division = count < 2 ? undefined : await this.eraser.divide?.(cursor, count, signal);
     // Nothing waits for a part's own parts, so what must follow them cannot be cut off.
     return this.task.partOf && division?.rest !== undefined ? undefined : division;
   }

@@ -2,7 +2,7 @@ import type { Target } from '../../catalog/catalog.js';
 import type { TimeBudget } from '../../core/runtime.js';
 import { BRAKE_KEY, pauseCause, readBrake } from '../../pause/brake.js';
 import { ifWithheld } from '../../stores/shared/permit.js';
-import type { Erased, ErasePage } from '../../stores/store.js';
+import type { Cursor, Division, Erased, ErasePage } from '../../stores/store.js';
 import { type Evidence, type Results, withEvidence } from '../../tasks/evidence.js';
 import { Pacer } from '../../tasks/pacing.js';
 import { withErased } from '../../tasks/parts.js';
@@ -81,7 +81,19 @@ async function startErasing(deps: EraserDeps, assigned: Assigned): Promise<Work>
   /** Nothing that this claim has sent can have erased anything. */
   let isHarmless = true;
   /** It has settled by the time that it is awaited. If it failed, the page before it has still been recorded. */
-  let listedAhead: Promise<ErasePage> | undefined;
+  let readAhead: Promise<ErasePage | Division> | undefined;
+
+  /** The next page, unless the rest is worth giving to several workers. */
+  async function following(
+    cursor: Cursor | undefined,
+    lowOnTime: boolean,
+    signal: AbortSignal,
+    ahead?: ErasePage | Division,
+  ): Promise<ErasePage | Division> {
+    if (ahead && ('parts' in ahead || ahead.next === undefined)) return ahead;
+    const division = cursor === undefined ? undefined : await divider.divide(cursor, signal);
+    return division ?? ahead ?? eraser.list(cursor, pacer.nextLimit(lowOnTime), signal);
+  }
 
   async function erase(page: ErasePage, before: Results, signal: AbortSignal): Promise<Results> {
     const { size, resources = [first.resource] } = page;
@@ -133,12 +145,9 @@ async function startErasing(deps: EraserDeps, assigned: Assigned): Promise<Work>
 
   return {
     async page({ cursor, results }, signal, lowOnTime) {
-      const ahead = await listedAhead;
-      listedAhead = undefined;
-      const mayDivide = cursor !== undefined && (!ahead || ahead.next !== undefined);
-      const division = mayDivide ? await divider.divide(cursor, signal) : undefined;
-      if (division) return { cursor: division.rest, results, parts: division.parts };
-      const page = ahead ?? (await eraser.list(cursor, pacer.nextLimit(lowOnTime), signal));
+      const page = await following(cursor, lowOnTime, signal, await readAhead);
+      readAhead = undefined;
+      if ('parts' in page) return { cursor: page.rest, results, parts: page.parts };
       const { size, resources = [first.resource] } = page;
       let after = results;
       if (size > 0) {
@@ -151,9 +160,9 @@ async function startErasing(deps: EraserDeps, assigned: Assigned): Promise<Work>
         if (!(await mayStartPage())) return undefined;
         const erasing = erase(page, results, signal);
         if (page.nextIsIndependent && page.next !== undefined && !lowOnTime) {
-          listedAhead = eraser.list(page.next, pacer.nextLimit(false), signal);
+          readAhead = following(page.next, false, signal);
         }
-        await Promise.allSettled([erasing, listedAhead]);
+        await Promise.allSettled([erasing, readAhead]);
         after = await erasing;
         if (permit.isRefused) return { cursor, results: after, halted: true };
       }

@@ -76,7 +76,8 @@ export class Inspection {
 
   constructor(deps: InspectionDeps, request: Inspection['request'], links: LinkState, depth: Depth, job?: Progress) {
     this.job = job;
-    this.scanBy = new Map(scansOf(request.catalog, job?.isLeftAlone).map((scan) => [scan.scanner?.id, scan]));
+    const scans = scansOf(request.catalog, job?.isLeftAlone, request.targets);
+    this.scanBy = new Map(scans.map((scan) => [scan.scanner?.id, scan]));
     this.deps = deps;
     this.request = request;
     this.links = links;

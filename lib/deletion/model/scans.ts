@@ -12,30 +12,35 @@ export interface Scan {
   readonly scanner?: Target;
 }
 
-const scopes = new WeakMap<Catalog, readonly Scan[]>();
+const scopes = new WeakMap<Catalog, ReadonlyMap<string, Scan>>();
 
 function scopeOf({ config }: Target, place: Target['place']): string | undefined {
   const scope = kindOf(config).scanScope?.(config, place);
   return scope && canonicalize([config.kind, place.region ?? null, place.verifyRoleArn ?? null, scope]);
 }
 
-function scopesOf(catalog: Catalog): readonly Scan[] {
+/** By the id of each target that is searched. */
+function scopesOf(catalog: Catalog): ReadonlyMap<string, Scan> {
   const known = scopes.get(catalog);
   if (known) return known;
-  const byScope = new Map<string | undefined, Target[]>();
+  const byScope = new Map<string, Target[]>();
   for (const target of catalog.targets) {
     const key = scopeOf(target, target.place);
-    if (key) byScope.set(key, [...(byScope.get(key) ?? []), target]);
+    if (key && !byScope.get(key)?.push(target)) byScope.set(key, [target]);
   }
-  scopes.set(
-    catalog,
-    [...byScope].map(([scope, targets]) => ({ key: digestOf(scope), targets })),
-  );
+  const scans = [...byScope].map(([scope, targets]) => ({ key: digestOf(scope), targets }));
+  scopes.set(catalog, new Map(scans.flatMap((scan) => scan.targets.map(({ id }) => [id, scan]))));
   return scopesOf(catalog);
 }
 
-export function scansOf(catalog: Catalog, isLeftAlone: (target: Target) => boolean = () => false): Scan[] {
-  return scopesOf(catalog).map((scan) => ({ ...scan, scanner: scan.targets.findLast((each) => !isLeftAlone(each)) }));
+/** Those that read any of `among`. */
+export function scansOf(
+  catalog: Catalog,
+  isLeftAlone: (target: Target) => boolean = () => false,
+  among: readonly Target[] = catalog.targets,
+): Scan[] {
+  const scans = new Set(among.flatMap(({ id }) => scopesOf(catalog).get(id) ?? []));
+  return [...scans].map((scan) => ({ ...scan, scanner: scan.targets.findLast((each) => !isLeftAlone(each)) }));
 }
 
 const DEFAULT_READS_PER_SECOND = 50_000;
@@ -89,7 +94,7 @@ export function tasksThatScan(
   isSurvey: boolean,
   isLeftAlone: (target: Target) => boolean,
 ): number {
-  const scanners = isSurvey ? scansOf(catalog, isLeftAlone).map(({ scanner }) => scanner) : [];
+  const scanners = isSurvey ? scansOf(catalog, isLeftAlone, targets).map(({ scanner }) => scanner) : [];
   const scans = (target: Target): boolean | undefined =>
     scanners.includes(target) || kindOf(target.config).sharedScan?.(target.config, target.place)?.findsItems;
   return targets.filter((target) => !isLeftAlone(target) && scans(target)).length;

@@ -43,7 +43,7 @@ function rateOf(tasks: JobRecords['tasks'], task: Task, now: number): number {
 
 /** The tenant's items in these targets, by the last search of their store. */
 function surveyed(records: JobRecords, catalog: Catalog, targets: readonly Target[]): number {
-  const scan = scansOf(catalog).find((each) => each.targets.includes(targets[0] as Target));
+  const [scan] = scansOf(catalog, undefined, targets);
   const searched = scan?.targets.flatMap((target) => evidenceOf(records, target).searched ?? []).at(-1);
   const own = searched && 'own' in searched ? searched.own : {};
   return targets.reduce((sum, { resource }) => sum + (Object.hasOwn(own, resource) ? (own[resource] ?? 0) : 0), 0);

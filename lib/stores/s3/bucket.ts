@@ -49,7 +49,7 @@ export interface Refused extends Entry {
 /** The most that one request lists or deletes. */
 export const PAGE = 1000;
 
-/** For requests that each name one object. An SDK client has 50 sockets. */
+/** An SDK client has 50 sockets, and listings may need some of them meanwhile. */
 export const REQUESTS_IN_FLIGHT = 32;
 
 export function isAt({ key, id }: Entry, marker: Partial<Entry> | undefined): boolean {
@@ -118,9 +118,11 @@ export class Bucket {
     });
     const reply = await this.client.send(command, { abortSignal }).catch((error) => this.explainDenial(error));
     const entry = (key?: string, id?: string): Entry => ({ key: decodeKey(key, reply.EncodingType), id: id || 'null' });
+    // Not a spread of `entry`, which would give each version a hidden class of its own.
     const read = (listed: typeof reply.Versions, isDeleteMarker: boolean): Version[] =>
       (listed ?? []).map(({ Key, VersionId, IsLatest, LastModified, Size }) => ({
-        ...entry(Key, VersionId),
+        key: decodeKey(Key, reply.EncodingType),
+        id: VersionId || 'null',
         isDeleteMarker,
         isCurrent: IsLatest === true,
         modifiedAt: Number(LastModified),

@@ -1,6 +1,7 @@
+import { inParallel } from '../../core/in-parallel.js';
 import type { Bucket } from './bucket.js';
 import { commonStart, isAfter, LAST_CHARACTER } from './key-order.js';
-import { clip, cutAt, fitsMarker, type Range } from './ranges.js';
+import { clip, cutAt, fitsMarker, MAX_RANGES, type Range } from './ranges.js';
 
 // S3 cannot say how many keys lie where, so a range is cut where its keys first branch: between folders, or else between
 // the characters that they seem to use. The pieces cover the range whatever is guessed, and a bad one costs a request.
@@ -61,7 +62,7 @@ function alphabetOf({ first, later }: Fork, keys: readonly string[]): string[] {
 }
 
 /** At most `count` ranges, which together are the one given. */
-export async function piecesOf(
+async function piecesOf(
   bucket: Bucket,
   path: string,
   range: Range,
@@ -80,4 +81,21 @@ export async function piecesOf(
     .filter((end) => isAfter(end, range.after?.key ?? '') && (range.until === undefined || isAfter(range.until, end)))
     .sort((a, b) => (isAfter(a, b) ? 1 : -1));
   return cutAt(range, evenlySpaced(ends, count - 1));
+}
+
+/** Cuts the widest of a walk's ranges into about `count` in all. The others are each the rest of a group split off those. */
+export async function cutRanges(
+  bucket: Bucket,
+  path: string,
+  ranges: readonly Range[],
+  count: number,
+  signal: AbortSignal,
+): Promise<Range[]> {
+  const shortest = Math.min(...ranges.map(({ within }) => within.length));
+  const widest = ranges.filter(({ within }) => within.length === shortest);
+  const each = Math.floor(count / widest.length);
+  const cut = await inParallel(ranges, MAX_RANGES, async (range) =>
+    each > 1 && widest.includes(range) ? piecesOf(bucket, path, range, each, signal) : [range],
+  );
+  return cut.sort((a, b) => b.length - a.length).flat();
 }

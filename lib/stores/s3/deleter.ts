@@ -7,7 +7,6 @@ import type { Runtime } from '../../core/runtime.js';
 import { ifWithheld } from '../shared/permit.js';
 import { type Bucket, type Entry, PAGE, REQUESTS_IN_FLIGHT, type Refused } from './bucket.js';
 
-const MAX_BATCHES_IN_FLIGHT = 25;
 /** Counts attempts that delete less than a batch. It is generous, because giving up on a page loses its count. */
 const MAX_STALLS = 6;
 const BACKOFF = { baseMs: 200, capMs: 2000 };
@@ -28,7 +27,7 @@ const nameOf = ({ key, id }: Entry): string => `${id} ${key}`;
 export class Deleter {
   private readonly bucket: Bucket;
   private readonly runtime: Pick<Runtime, 'clock' | 'random'>;
-  private batchesInFlight = MAX_BATCHES_IN_FLIGHT;
+  private batchesInFlight = REQUESTS_IN_FLIGHT;
 
   constructor(bucket: Bucket, runtime: Pick<Runtime, 'clock' | 'random'>) {
     this.bucket = bucket;
@@ -65,7 +64,7 @@ export class Deleter {
       refused.push(...replies.flat().filter((each) => !isSlowDown(each)));
       const slowed = new Set(replies.flat().filter(isSlowDown).map(nameOf));
       if (slowed.size === 0) {
-        if (attempt === 1) this.batchesInFlight = Math.min(MAX_BATCHES_IN_FLIGHT, this.batchesInFlight + 1);
+        if (attempt === 1) this.batchesInFlight = Math.min(REQUESTS_IN_FLIGHT, this.batchesInFlight + 1);
         return refused;
       }
       if (pending.length - slowed.size < PAGE) stalls++;

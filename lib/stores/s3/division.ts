@@ -1,10 +1,9 @@
-import { inParallel } from '../../core/in-parallel.js';
 import type { Division } from '../store.js';
 import type { Bucket } from './bucket.js';
-import { evenlySpaced, piecesOf } from './cuts.js';
+import { cutRanges, evenlySpaced } from './cuts.js';
 import { type Paths, upTo } from './paths.js';
 import { afterWalk, type InValues, type InVersions, type Position } from './position.js';
-import { MAX_RANGES, type Range, WHOLE_PREFIX } from './ranges.js';
+import { WHOLE_PREFIX } from './ranges.js';
 
 /** Several for each part, so that it lists them side by side, and so that large and small ones even out. */
 const PIECES_IN_PART = 5;
@@ -34,17 +33,9 @@ export async function divideWalk(
   const [beside, rest] = from.isPart && following ? [[following], undefined] : [[], following];
   const walkers = count - beside.length;
 
-  // The others are each the rest of one group, which was split off these.
-  const { ranges } = from.walk;
-  const shortest = Math.min(...ranges.map(({ within }) => within.length));
-  const widest = ranges.filter(({ within }) => within.length === shortest);
-  const each = Math.floor((walkers * PIECES_IN_PART) / widest.length);
-  const cut = await inParallel(ranges, MAX_RANGES, async (range): Promise<Range[]> => {
-    return each > 1 && widest.includes(range) ? piecesOf(bucket, path, range, each, signal) : [range];
-  });
-  const pieces = cut.sort((a, b) => b.length - a.length).flat();
+  const pieces = await cutRanges(bucket, path, from.walk.ranges, walkers * PIECES_IN_PART, signal);
   const parts = Array.from({ length: Math.min(walkers, pieces.length) }, (_, part): Position => {
-    const walk = { ...WHOLE_PREFIX, ranges: pieces.filter((_, n) => n % walkers === part) };
+    const walk = { ...WHOLE_PREFIX, ranges: pieces.filter((_, n) => n % walkers === part), isCut: true as const };
     return { stage: 'versions', walk, value: from.value, isPart: true, isPiece: true };
   });
   return divisionOf([...parts, ...beside], rest);

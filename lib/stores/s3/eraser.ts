@@ -14,19 +14,25 @@ import {
   type Version,
 } from './bucket.js';
 import { feedsReplicas, type S3Config } from './copies.js';
+import { cutRanges } from './cuts.js';
 import { Deleter, fitsInBatch, WITHHELD } from './deleter.js';
 import { dividePaths, divideWalk } from './division.js';
 import { PathLister } from './path-lister.js';
 import { type Paths, pathFinder, upTo } from './paths.js';
 import { afterWalk, type InValues, type InVersions, type Position, VERSIONS } from './position.js';
-import { advance, clip, MAX_RANGES, type Walk } from './ranges.js';
+import { advance, clip, type Walk } from './ranges.js';
 import { Selection } from './selection.js';
 
 /** `passed` may be deleted. It differs from `listed` by the versions at which the ranges stand. */
 type Scan = { walk: Walk; readonly listed: Version[]; readonly passed: Version[] };
 
+type Costs = { singles: number; lockable: number };
+
 /** Bounds the time of a page whose ranges cannot be split. */
 const ROUNDS_IN_PAGE = 10;
+/** Cutting a walk takes some twenty requests more, so it waits until there are this many versions. */
+const CUT_AFTER = 3 * PAGE;
+const LISTINGS_IN_FLIGHT = 16;
 /** Asking costs a request for each version, so older ones are taken to have arrived. Re-checks cover the rest. */
 const REPLICATION_WINDOW_MS = DAY;
 
@@ -112,26 +118,35 @@ export function objectEraser(context: StoreContext<S3Config>, bucket: Bucket): E
     });
   }
 
+  /** Of these versions, how many take requests of their own, and how many would under Object Lock. */
+  function addCosts(costs: Costs, versions: readonly Version[]): void {
+    costs.singles += versions.filter((version) => !fitsInBatch(version)).length + mayAwaitReplication(versions).length;
+    costs.lockable += versions.filter(({ isDeleteMarker }) => !isDeleteMarker).length;
+  }
+
   /** Whether a listing's worth may each take requests of their own. Many times that could outlast an invocation. */
-  async function isCostly(versions: readonly Version[], signal: AbortSignal): Promise<boolean> {
-    const singles = versions.filter((version) => !fitsInBatch(version));
-    if (singles.length + mayAwaitReplication(versions).length >= PAGE) return true;
-    const lockable = versions.filter(({ isDeleteMarker }) => !isDeleteMarker);
-    return lockable.length >= PAGE && bucket.usesObjectLock(signal);
+  async function isCostly({ singles, lockable }: Costs, signal: AbortSignal): Promise<boolean> {
+    return singles >= PAGE || (lockable >= PAGE && bucket.usesObjectLock(signal));
   }
 
   /** Lists the ranges side by side, again and again, until the page is full. */
   async function scanRanges(prefix: string, from: Walk, limit: number, signal: AbortSignal): Promise<Scan> {
     const scan: Scan = { walk: from, listed: [], passed: [] };
-    const size = Math.min(limit, deleter.capacity);
+    const costs = { singles: 0, lockable: 0 };
+    // What the last page spared is deleted with this one, and one batch too many would have to wait for the others.
+    const size = Math.min(limit, deleter.capacity - from.ranges.filter(({ spared }) => spared).length);
     for (let round = 0; round < ROUNDS_IN_PAGE && scan.walk.ranges.length > 0; round++) {
       const room = size - scan.listed.length;
       if (room < Math.min(size, PAGE)) break;
+      if (!scan.walk.isCut && !layout.isExact && scan.listed.length >= CUT_AFTER && room >= LISTINGS_IN_FLIGHT * PAGE) {
+        const ranges = await cutRanges(bucket, prefix, scan.walk.ranges, LISTINGS_IN_FLIGHT, signal);
+        scan.walk = { ...scan.walk, ranges, isCut: true };
+      }
       const ranges = scan.walk.ranges.slice(
         0,
-        wasCostly ? 1 : Math.max(1, Math.min(MAX_RANGES, Math.floor(room / PAGE))),
+        wasCostly ? 1 : Math.max(1, Math.min(LISTINGS_IN_FLIGHT, Math.floor(room / PAGE))),
       );
-      const listings = await inParallel(ranges, MAX_RANGES, async (range) => ({
+      const listings = await inParallel(ranges, LISTINGS_IN_FLIGHT, async (range) => ({
         range,
         listing: selection.narrow(
           prefix,
@@ -143,7 +158,8 @@ export function objectEraser(context: StoreContext<S3Config>, bucket: Bucket): E
         scan.walk = walk;
         scan.listed.push(...listing.items);
         scan.passed.push(...passed);
-        if (walk.ranges.length > 0 && (await isCostly(scan.listed, signal))) {
+        addCosts(costs, listing.items);
+        if (walk.ranges.length > 0 && (await isCostly(costs, signal))) {
           wasCostly = true;
           return scan;
         }

@@ -15,8 +15,11 @@ export type Walk = {
   readonly ranges: readonly Range[];
   /** How many more versions could have been listed for the same requests, before splitting stops. */
   readonly slack: number;
+  /** It has been cut where its keys branch, which is done once. */
+  readonly isCut?: true;
 };
 
+/** Splitting stops at this many, so that a cursor stays small. */
 export const MAX_RANGES = 8;
 /** Each range ends in a short listing. Splitting may cost a few of those, and a tenth more requests in the long run. */
 const FIRST_SLACK = 4 * PAGE;
@@ -73,18 +76,18 @@ function split(prefix: string, rest: Range, items: readonly Version[], last: Ent
 /** Takes in the next listing of one range, clipped, and says which versions may now be deleted. */
 export function advance(
   prefix: string,
-  { ranges, slack }: Walk,
+  { ranges, slack, isCut }: Walk,
   range: Range,
   { items, next }: Listing<Version>,
 ): { readonly walk: Walk; readonly passed: Version[] } {
   const others = ranges.filter((other) => other !== range);
   const known = range.spared ? [range.spared, ...items] : items;
   const slackLeft = slack + Math.floor(items.length * SLACK_FOR_EACH_VERSION) - (PAGE - items.length);
-  if (!next) return { walk: { ranges: others, slack: slackLeft }, passed: known };
+  if (!next) return { walk: { ranges: others, slack: slackLeft, isCut }, passed: known };
   const rest = { ...range, after: next, spared: known.find((version) => isAt(version, next)) };
   const splits = items.length === PAGE && slackLeft > 0 && ranges.length < MAX_RANGES;
   return {
-    walk: { ranges: [...others, ...(splits ? split(prefix, rest, items, next) : [rest])], slack: slackLeft },
+    walk: { ranges: [...others, ...(splits ? split(prefix, rest, items, next) : [rest])], slack: slackLeft, isCut },
     passed: known.filter((version) => version !== rest.spared),
   };
 }

@@ -23,6 +23,8 @@ interface Vocabulary {
   readonly words: ReadonlySet<string>;
   /** Those of `LIKELY_NAMES` that no resource has. */
   readonly likelyNames: readonly string[];
+  /** The templates that name a tenant's own stacks, where those are erased. */
+  readonly stacks: readonly string[];
 }
 
 /** Each reads the whole catalog, and a job needs it for every store. */
@@ -51,7 +53,10 @@ function vocabularyOf({ resources }: Catalog): Vocabulary {
     }
   }
   const things = new Set(Object.keys(resources).map(nameOf));
-  const vocabulary = { names, words, likelyNames: LIKELY_NAMES.filter((name) => !things.has(name)) };
+  const stacks = Object.values(resources)
+    .flatMap((config) => (kindOf(config).holdsStores && !config.retain ? kindOf(config).locators(config) : []))
+    .flatMap(({ template }) => (linkIn(template) ? [] : template));
+  const vocabulary = { names, words, stacks, likelyNames: LIKELY_NAMES.filter((name) => !things.has(name)) };
   vocabularies.set(resources, vocabulary);
   return vocabulary;
 }
@@ -101,12 +106,6 @@ function soughtLinks({ links, linkUses }: Catalog, values: LinkedValues): Sought
   });
 }
 
-function stacksOf({ resources }: Catalog, subject: Subject): string[] {
-  return Object.values(resources)
-    .flatMap((config) => (kindOf(config).holdsStores && !config.retain ? kindOf(config).locators(config) : []))
-    .flatMap(({ template }) => (linkIn(template) ? [] : render(template, subject)));
-}
-
 /** Without a subject, the store is only accounted for. */
 export function searchFor(
   catalog: Catalog,
@@ -115,6 +114,6 @@ export function searchFor(
   hasErased: boolean,
 ): Search {
   if (!subject) return { ids: [], links: [], hasErased };
-  const stacks = hasErased ? [] : stacksOf(catalog, subject);
+  const stacks = hasErased ? [] : vocabularyOf(catalog).stacks.map((template) => render(template, subject));
   return { ids: soughtIds(catalog, subject), links: soughtLinks(catalog, values), stacks, hasErased };
 }

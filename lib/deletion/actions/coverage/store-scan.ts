@@ -25,6 +25,9 @@ type ScanCursor = { readonly reads: number } & (
 
 type Outcome = Pick<Evidence, 'drift' | 'unproven' | 'searched' | 'scanned'> & { readonly next?: ScanCursor };
 
+/** A booking takes two requests, which is longer than a small page takes. */
+const SMALLEST_BOOKING_MS = 100;
+
 /** The coverage of one store: its paced scan, and then the questions that the scan left open. */
 export class StoreScan {
   private readonly deps: ScanDeps;
@@ -32,6 +35,7 @@ export class StoreScan {
   private readonly scan: Scan;
   private readonly search: Search;
   private coverage: Coverage | undefined;
+  private unbooked: { readonly reads: number; readonly since: number } | undefined;
 
   constructor(deps: ScanDeps, request: StoreRequest, scan: Scan, search: Search) {
     this.deps = deps;
@@ -87,13 +91,18 @@ export class StoreScan {
       signal,
     );
     if (!next) return { reads, report: items[0] as CoverageReport };
-    if (reads === 0) return { reads, next };
-    // The page's cost goes after what other jobs have read, so that together they keep to the rate.
+    return { reads, next: reads === 0 ? next : { ...next, notBefore: await this.book(reads, rate, next, signal) } };
+  }
+
+  /** Puts a page's cost after what other jobs have read, so that together they keep to the rate. Answers when to go on. */
+  private async book(reads: number, rate: number, { notBefore }: Paced, signal: AbortSignal): Promise<number> {
+    const worthMs = (count: number): number => (count / rate) * SECOND;
+    const before = this.unbooked ?? { reads: 0, since: notBefore - worthMs(reads) };
+    const owed = { reads: before.reads + reads, since: before.since };
+    this.unbooked = worthMs(owed.reads) < SMALLEST_BOOKING_MS ? owed : undefined;
+    if (this.unbooked) return notBefore;
     const budget = new RateBudget(this.deps, `reads:${this.scan.key}`, rate);
-    return {
-      reads,
-      next: { ...next, notBefore: await budget.owe(reads, next.notBefore - (reads / rate) * SECOND, signal) },
-    };
+    return Math.max(notBefore, await budget.owe(owed.reads, owed.since, signal));
   }
 
   async close(): Promise<void> {
