@@ -10,7 +10,7 @@ import type { Tally } from './tally.js';
 
 /** Notes, for each rule under `member`, that some item has its set, or else a set in which the tenant is. */
 export async function noteSets(
-  all: readonly Judged[],
+  judgePage: () => readonly Judged[],
   rules: readonly Rule[],
   context: Tenancy & { readonly links: LinkedValues },
   { sets }: Tally,
@@ -19,6 +19,7 @@ export async function noteSets(
   for (const [position, rule] of rules.entries()) {
     const { member } = rule;
     if (!member?.couldBe || sets[position] === true) continue;
+    const all = judgePage();
     const fitting = all.filter(({ fits }) => fits.some((fit) => fit.rule === rule));
     if (member.couldBe(member.on) && fitting.some(({ item }) => textsOf(item, member.on).length > 0))
       sets[position] = true;

@@ -1,5 +1,6 @@
 import type { Json } from '../../core/json.js';
 import type { CommonConfig } from '../kind.js';
+import { linkIn } from '../shared/template.js';
 import type { StoreContext } from '../store.js';
 import { noteId } from './affixes.js';
 import type { Coverage, Search } from './coverage.js';
@@ -67,24 +68,34 @@ class Scanner {
     return !isPlaced && isTested;
   }
 
+  /** Hundreds of jobs may take the same page at once, so nothing is held for each item across a wait. */
   async take(items: readonly Item[], tally: Tally, signal: AbortSignal): Promise<void> {
-    const fitted = items.map((item) => ({ item, fits: this.fitsOf(item) }));
-    const linked: Fit[] = [];
-    for (const { fits } of fitted) for (const fit of fits) if (fit.linked !== undefined) linked.push(fit);
-    const stateOf = await linkStates(linked, this.context.links, signal);
-    const hits: Hit[] = [];
-    const page = fitted.map(({ item, fits }): Judged => {
+    const stateOf = await linkStates(this.linkedAmong(items), this.context.links, signal);
+    const judge = (item: Item): Judged => {
       if (this.isDeclared(item)) return { item, fits: [], standing: 'declared', owners: [] };
+      const fits = this.fitsOf(item);
       const { standing, owners } = standingOf(fits, stateOf);
       return { item, fits, standing, owners };
-    });
-    await noteSets(page, this.rules, this.context, tally, signal);
-    for (const judged of page) {
+    };
+    await noteSets(() => items.map(judge), this.rules, this.context, tally, signal);
+    const hits: Hit[] = [];
+    for (const item of items) {
+      const judged = judge(item);
       this.learnFrom(judged, tally);
       if (!judged.item.isContinued) this.account(judged, tally);
       if (!this.goesWithStack(judged.item)) hits.push(...this.searcher.hitsIn(judged));
     }
     this.record(await confirmed(hits, signal), tally);
+  }
+
+  private *linkedAmong(items: readonly Item[]): Generator<Fit> {
+    const linking = this.fitters.filter((_, n) => this.rules[n]?.tests.some(({ template }) => linkIn(template)));
+    for (const fitter of linking) {
+      for (const item of items) {
+        const fit = fitter(item);
+        if (fit) yield fit;
+      }
+    }
   }
 
   private goesWithStack({ key }: Item): boolean {
@@ -96,7 +107,7 @@ class Scanner {
     let fits: Fit[] = [];
     for (const fitter of this.fitters) {
       const fit = fitter(item);
-      // A first `push` reserves room for 17, which a page would hold on to for each of its items.
+      // A first `push` reserves room for 17, and most items have one fit.
       if (fit) fits = fits.length === 0 ? [fit] : [...fits, fit];
     }
     return fits;

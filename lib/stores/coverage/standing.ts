@@ -35,7 +35,7 @@ const NEIGHBOURS: Pick<Judged, 'standing' | 'owners'> = { standing: 'neighbour',
 
 /** Looks up the linked values of a whole page at once. */
 export async function linkStates(
-  fits: readonly Fit[],
+  fits: Iterable<Fit>,
   links: LinkedValues,
   signal: AbortSignal,
 ): Promise<(fit: Fit) => LinkState> {

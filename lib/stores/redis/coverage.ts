@@ -23,6 +23,8 @@ const NOT_SEARCHED = [
 /** So that a large value costs more than a small one. */
 const BYTES_PER_READ = 1024;
 const LONGEST_ID = 128;
+/** A larger page outlives the young heap, and collecting it takes as long as judging it. */
+const READS_PER_PAGE = 3000;
 
 export function ruleOf(resource: string, config: RedisConfig): Rule {
   const { template, match } = keyTestOf(config);
@@ -97,7 +99,7 @@ export function keysOf(context: Context, search: Search): ItemSource {
         const item = namedOnly(key);
         return request.needsFields(item) ? undefined : item;
       };
-      const everything = { search: scanFor('*'), limit: request.limit, glance, visit: read };
+      const everything = { search: scanFor('*'), limit: Math.min(request.limit, READS_PER_PAGE), glance, visit: read };
       const { results, reads, next } = await sweep(database, everything, cursor as SweepPosition | undefined, signal);
       return { items: results, reads, next };
     },
