@@ -56,6 +56,15 @@ export function coverageCases(createDatabase) {
       expect(await findingsFor(holding('body text', ...values))).toEqual([]);
     });
 
+    test('counts every row that holds the id, where they are more than the server may send at once', async () => {
+      const digits = Array.from({ length: 30 }, (_, n) => `(${n})`).join(', ');
+      const { job } = await jobFor(`CREATE TABLE d (n int); INSERT INTO d VALUES ${digits};
+        CREATE TABLE it (id int PRIMARY KEY, body text);
+        INSERT INTO it SELECT a.n * 900 + b.n * 30 + c.n, 'acme' FROM d a, d b, d c; DROP TABLE d`);
+      const report = await job.scan({ limit: 50_000 });
+      expect([summary(report), report.declared]).toEqual([['id:it.body 27000'], 27_000]);
+    });
+
     test('leaves a longer id that this database does not know to the other stores', async () => {
       const { job } = await jobFor(holding('body text', `'acme-us'`));
       expect((await job.scan()).findings).toMatchObject([{ unless: [{ tenants: ['acme-us'] }] }]);

@@ -58,12 +58,19 @@ async function readRange(
     rule.type === 'link' && !tally.rules[ruleName(rule)]?.isBorneOut ? all(isFilled(rule), not(isSent)) : some([]),
   ]);
   const elsewhere = rules.some(({ type }) => type === 'tenant') ? holdsIdElsewhere(scan, plan) : some([]);
-  const [rows = 0, sent = 0, heldElsewhere, ...counts] = await countRows(query, unit.from, where, [
+  const reading = { from: unit.from, where: all(where, isSent), cells, example };
+  // Where no rule names an owner, finding the rows to send is most of the work, so they are not counted first.
+  const isSearchedOnce = rules.every(({ type }) => type === 'link');
+  const early = isSearchedOnce ? await readGroups(query, { ...reading, limit: MAX_SENT_ROWS + 1 }) : undefined;
+  const known = early?.reduce((sum, { count }) => sum + count, 0) ?? Infinity;
+  const isCounted = known > MAX_SENT_ROWS;
+  const [rows = 0, counted = 0, heldElsewhere, ...counts] = await countRows(query, unit.from, where, [
     all(),
-    isSent,
+    isCounted ? isSent : some([]),
     elsewhere,
     ...tests,
   ]);
+  const sent = isCounted ? counted : known;
   const fitting = Math.floor(((size.isFirm ? size.rows : rows) * MAX_SENT_ROWS * 0.8) / sent);
   if (sent > MAX_SENT_ROWS && fitting > 0) return readRange(scan, unit, at, { rows: fitting, isFirm: true }, page);
 
@@ -78,8 +85,7 @@ async function readRange(
     if (heldElsewhere && rule.type === 'tenant') tallyOf(tally, rule).isIdElsewhere = true;
     if (accounted) tallyOf(tally, rule).isBorneOut = true;
   }
-  const groups =
-    sent > 0 ? await readGroups(query, { from: unit.from, where: all(where, isSent), cells, example }) : [];
+  const groups = isCounted && sent > 0 ? await readGroups(query, reading) : (early ?? []);
   for (const batch of inBatches(groups, JUDGED_AT_ONCE)) await judge(scan, plan, batch, page);
   return { rows, next: range.next, fitting: fitting < MAX_PAGE_ROWS ? fitting : undefined };
 }
