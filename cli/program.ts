@@ -43,6 +43,9 @@ const COMMANDS: Readonly<Record<string, () => Promise<Register>>> = {
   console: async () => (await import('./commands/console.js')).registerConsole,
 };
 
+/** The commands that are in another's file. */
+const FILES: Readonly<Record<string, string>> = { doctor: 'plan', hold: 'tenant', release: 'tenant', reopen: 'tenant' };
+
 const EXIT_CODES = `
 Exit codes:
   ${EXIT.success}  success
@@ -73,11 +76,11 @@ export function createProgram(): Command {
     .exitOverride();
 }
 
-/** Loading every command is slow, so this loads only the one that `args` name. If they name no file, it loads all. */
+/** Loading every command is slow, so this loads only the one that `args` name. If they name none, it loads all. */
 export async function addCommands(program: Command, args: readonly string[] = []): Promise<Command> {
-  const [name] = program.parseOptions([...args]).operands;
+  const [name = ''] = program.parseOptions([...args]).operands;
   const all = Object.entries(COMMANDS);
-  const named = all.filter(([each]) => each === name);
+  const named = all.filter(([each]) => each === (FILES[name] ?? name));
   const registers = await Promise.all((named.length > 0 ? named : all).map(([, load]) => load()));
   for (const register of registers) register(program);
   return program;

@@ -3,6 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { CATALOG } from '../../cli/demo/product.js';
+import { addCommands, createProgram } from '../../cli/program.js';
 import { ROOT, runCli, serve, start, temporaryFolder } from './support.js';
 
 test.each([
@@ -97,4 +98,12 @@ test('through npm run, a file is relative to the folder where the command was ty
   });
   const { code, stdout } = await npm.ended;
   expect([code, JSON.parse(stdout).valid]).toEqual([0, true]);
+});
+
+test('each command is loaded without the rest', async () => {
+  const namesFor = async (...args) => (await addCommands(createProgram(), args)).commands.map((each) => each.name());
+  for (const name of await namesFor()) {
+    expect(await namesFor(name)).toContain(name);
+    expect(await namesFor(name), name).not.toContain(name === 'demo' ? 'local' : 'demo');
+  }
 });
