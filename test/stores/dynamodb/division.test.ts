@@ -1,6 +1,8 @@
 import { createHash } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
+import { inBatches } from '../../../lib/core/batches.js';
 import { midpoint } from '../../../lib/stores/dynamodb/sort-ranges.js';
+import { saveKey } from '../../../lib/stores/dynamodb/values.js';
 import { erase, eraseInParts, NEVER, stored, withEraser } from '../harness.js';
 import { linkedTo } from '../linked.js';
 import { N, row, S, sent, tableOf } from './fixture.js';
@@ -54,6 +56,22 @@ describe('a large tenant', () => {
     await store.put(each((n) => itemOf('acme', n)));
     const options = { limit: LIMIT, ...linkedTo(values) };
     expect(await eraseInParts(store, 'acme', options)).toEqual({ deleted: ITEMS, listed: ITEMS, widest: 3 });
+    expect(await store.all()).toEqual(others);
+  });
+
+  test("is divided along a scan's listing, from the middle of a page", async () => {
+    const itemOf = (id, n) => row(`DOC#${id}${n}`, 'x', { tenantId: S(id) });
+    const store = await tableOf({ attribute: 'tenantId' }, [itemOf('acme-test', 0)]);
+    const others = await store.all();
+    const own = each((n) => itemOf('acme', n));
+    await store.put(own);
+    const pages = inBatches(
+      own.map(({ pk, sk }) => JSON.stringify(saveKey({ pk, sk }))),
+      3,
+    );
+    const listed = { pages: pages.length, page: async (n) => pages[n] };
+    const total = await eraseInParts(store, 'acme', { limit: LIMIT, listed });
+    expect([total, sent(store, 'Scan')]).toEqual([{ deleted: ITEMS, listed: ITEMS, widest: 3 }, []]);
     expect(await store.all()).toEqual(others);
   });
 
