@@ -6,7 +6,7 @@ import { startOpenSearch } from '../cli/local/servers/opensearch.js';
 import { inBatches } from '../lib/core/batches.js';
 import { inParallel } from '../lib/core/in-parallel.js';
 import { BUCKET, createBucket, FILLABLE, fill, hashOf, UPLOADS } from './harness/bucket.js';
-import { timeErasure, UNPACED_READS } from './harness/erasure.js';
+import { profileRow, timeErasure, UNPACED_READS } from './harness/erasure.js';
 import {
   atMost,
   type Benchmark,
@@ -18,7 +18,7 @@ import {
   times,
 } from './harness/figures.js';
 import { type ModelledAws, withModelledAws } from './harness/latency.js';
-import { call, seed } from './harness/opensearch.js';
+import { call, seed, shardMsOf } from './harness/opensearch.js';
 import { withRedis } from './harness/redis.js';
 import { createTable } from './harness/table.js';
 
@@ -75,12 +75,13 @@ const STORES = {
   },
 
   Redis: (_aws, size: number, note, compare) =>
-    withRedis(note, async ({ client, connection }) => {
+    withRedis(note, async ({ client, connection, cpuMs }) => {
       for (const batch of inBatches(numbers(size), 10_000)) {
         await client.mSet(batch.flatMap((n) => [`session:${tenantOf(n)}:${n}`, 'signed in']));
       }
       return compare({
         resource: { ...connection, prefix: 'session:{tenant}:' },
+        storeMs: cpuMs,
         addOne: () => client.set('session:acme:1', 'signed in'),
         async scan() {
           let items = 0;
@@ -97,6 +98,7 @@ const STORES = {
       await seed(url, index, size / OTHERS.length, OTHERS);
       return await compare({
         resource: { kind: 'opensearch', url, index, field: 'tenant_id' },
+        storeMs: () => shardMsOf(url),
         addOne: () => call(url, 'POST', `${index}/_doc?refresh=true`, { tenant_id: 'acme' }),
         async scan() {
           let items = 0;
@@ -115,31 +117,32 @@ const STORES = {
 };
 
 /** The whole survey of a tenant with one item is timed, so the scan's claim, session and checkpoints are in it. */
-function rowFor(kind: string, settings: Settings) {
+function rowsFor(kind: string, settings: Settings) {
   const size = OTHERS.length * Math.ceil((SIZES[kind] * settings.scale) / OTHERS.length);
   const compareOn =
     (aws: ModelledAws) =>
-    async ({ resource, addOne, scan }) => {
+    async ({ resource, addOne, scan, storeMs }) => {
       const { survey, bare } = await takeTurns(settings, {
         async survey() {
           await addOne();
-          return (await timeErasure(aws, { store: { ...resource, ...UNPACED_READS } }, 'acme', 1)).survey;
+          return (await timeErasure(aws, { store: { ...resource, ...UNPACED_READS } }, 'acme', 1, {}, storeMs)).survey;
         },
         bare: () => aws.measure(async () => assert.equal(await scan(), size)),
       });
       const [ours, theirs] = [medianOf(survey, ({ ms }) => ms), medianOf(bare, ({ ms }) => ms)];
-      return {
+      const row = {
         work: `Coverage of ${kind}: ${count(size)} items`,
-        figure: `${times(ours / theirs)} the time: ${duration(ours)}, with ${duration(medianOf(survey, ({ cpuMs }) => cpuMs))} of CPU; bare ${duration(theirs)}`,
+        figure: `${times(ours / theirs)} the time: ${duration(ours)}, bare ${duration(theirs)}`,
         target: atMost(ours / theirs, 1.3),
       };
+      return [row, profileRow(kind, survey, storeMs && { 'the server': ({ inStoreMs }) => inStoreMs })];
     };
   return withModelledAws((aws) => STORES[kind](aws, size, settings.note, compareOn(aws)), FILLABLE);
 }
 
 const benchmark: Benchmark = async (settings) => {
   const rows = [];
-  for (const kind of Object.keys(STORES)) rows.push(await rowFor(kind, settings));
+  for (const kind of Object.keys(STORES)) rows.push(...(await rowsFor(kind, settings)));
   return rows;
 };
 

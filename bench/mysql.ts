@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { createConnection } from 'mysql2/promise';
 import { startMysql } from '../cli/local/servers/mysql.js';
-import { scalingRows, timeErasure } from './harness/erasure.js';
+import { profileRow, scalingRows, timeErasure } from './harness/erasure.js';
 import { atMost, type Benchmark, count, duration, medianOf, takeTurns, times } from './harness/figures.js';
 import { withModelledAws } from './harness/latency.js';
 import { loginsFor, loginsTo } from './harness/mysql.js';
@@ -50,6 +50,7 @@ const benchmark: Benchmark = (settings) =>
           figure: `${times(ours / theirs)} the time: ${duration(ours)}, one DELETE ${duration(theirs)}`,
           target: atMost(ours / theirs, 1.5),
         },
+        profileRow('MySQL', full),
         ...scalingRows('MySQL', full, tenth),
       ];
     } finally {

@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { startOpenSearch } from '../cli/local/servers/opensearch.js';
-import { scalingRows, timeErasure, UNPACED, UNPACED_READS } from './harness/erasure.js';
+import { profileRow, scalingRows, timeErasure, UNPACED, UNPACED_READS } from './harness/erasure.js';
 import { atMost, type Benchmark, count, duration, medianOf, takeTurns, times } from './harness/figures.js';
 import { withModelledAws } from './harness/latency.js';
-import { call, seed } from './harness/opensearch.js';
+import { call, seed, shardMsOf } from './harness/opensearch.js';
 
 const DOCUMENTS = 200_000;
 
@@ -34,7 +34,7 @@ const benchmark: Benchmark = (settings) =>
       const closeout = (size) => () =>
         onNewIndex(url, size, (index) => {
           const search = { kind: 'opensearch', url, index, field: 'tenant_id', ...UNPACED, ...UNPACED_READS };
-          return timeErasure(aws, { search }, 'acme', size);
+          return timeErasure(aws, { search }, 'acme', size, {}, () => shardMsOf(url));
         });
       const query = { term: { tenant_id: 'acme' } };
       const byQuery = (size) => () =>
@@ -55,6 +55,7 @@ const benchmark: Benchmark = (settings) =>
           figure: `${times(ours / theirs)} the time: ${duration(ours)} with ${requests} AWS requests, _delete_by_query ${duration(theirs)}`,
           target: atMost(ours / theirs, 1.5),
         },
+        profileRow('OpenSearch', full, { "the shard's searches and deletes": ({ inStoreMs }) => inStoreMs }),
         ...scalingRows('OpenSearch', full, tenth),
       ];
     } finally {

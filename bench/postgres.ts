@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { startPostgres } from '../cli/local/servers/postgres.js';
-import { scalingRows, timeErasure } from './harness/erasure.js';
+import { profileRow, scalingRows, timeErasure } from './harness/erasure.js';
 import { atMost, type Benchmark, count, duration, medianOf, takeTurns, times } from './harness/figures.js';
 import { withModelledAws } from './harness/latency.js';
 import { connectionTo, ROLES, run } from './harness/postgres.js';
@@ -107,6 +107,9 @@ const benchmark: Benchmark = (settings) =>
           figure: `${duration(longest)}; a run has ${medianOf(full, ({ transactions }) => transactions.length)}, and ${medianOf(full, ({ tally }) => tally.sum('requests'))} AWS requests`,
           target: atMost(longest, 1000, ' ms'),
         },
+        profileRow('PostgreSQL', full, {
+          'all transactions': ({ transactions }) => transactions.reduce((sum, ms) => sum + ms),
+        }),
         ...scalingRows('PostgreSQL', full, tenth),
       ];
     } finally {

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { findOrInstall } from '../cli/local/servers/programs.js';
 import { REDIS } from '../cli/local/servers/redis.js';
-import { scalingRows, timeErasure, UNPACED_READS } from './harness/erasure.js';
+import { profileRow, scalingRows, timeErasure, UNPACED_READS } from './harness/erasure.js';
 import { atLeast, type Benchmark, count, duration, medianOf, takeTurns, times } from './harness/figures.js';
 import { withModelledAws } from './harness/latency.js';
 import { withRedis } from './harness/redis.js';
@@ -42,12 +42,13 @@ async function onNewKeys<Result>(client, keys: number, erase: () => Promise<Resu
 
 const benchmark: Benchmark = (settings) =>
   withModelledAws((aws) =>
-    withRedis(settings.note, async ({ client, port, password, connection }) => {
+    withRedis(settings.note, async ({ client, port, password, connection, cpuMs }) => {
       const sessions = { ...connection, prefix: 'session:{tenant}:', ...UNPACED_READS };
       const cli = join(await findOrInstall(CLI, settings.note), 'redis-cli');
       const env = { PATH: process.env.PATH, REDISCLI_AUTH: password };
       const keys = Math.round(KEYS * settings.scale);
-      const closeout = (size) => () => onNewKeys(client, size, () => timeErasure(aws, { sessions }, 'acme', size));
+      const closeout = (size) => () =>
+        onNewKeys(client, size, () => timeErasure(aws, { sessions }, 'acme', size, {}, cpuMs));
       const pipeline = () => promisify(execFile)('/bin/sh', ['-c', PIPELINE, cli, port], { env });
       const { full, tenth, peer } = await takeTurns(settings, {
         full: closeout(keys),
@@ -63,6 +64,7 @@ const benchmark: Benchmark = (settings) =>
           figure: `${times(theirs / ours)} as fast: ${duration(ours)} with ${requests} AWS requests, redis-cli --scan --count 1000 ${duration(theirs)}`,
           target: atLeast(theirs / ours, 1),
         },
+        profileRow('Redis', full, { "the server's CPU": ({ inStoreMs }) => inStoreMs }),
         ...scalingRows('Redis', full, tenth),
       ];
     }),

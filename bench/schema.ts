@@ -11,7 +11,7 @@ import { promisify } from 'node:util';
 import { postgresFolder, startPostgres } from '../cli/local/servers/postgres.js';
 import { parseCatalog } from '../lib/catalog/parse.js';
 import { withStack } from './deployed/stack.js';
-import { timeErasure, UNPACED, UNPACED_READS } from './harness/erasure.js';
+import { profileRow, timeErasure, UNPACED, UNPACED_READS } from './harness/erasure.js';
 import { atMost, type Benchmark, count, duration, medianOf, type Row, takeTurns, times } from './harness/figures.js';
 import { withModelledAws } from './harness/latency.js';
 import { connectionTo, ROLES, run } from './harness/postgres.js';
@@ -131,6 +131,7 @@ function largeTenant(url: string, schema, { resources, ...rest }, settings): Pro
         figure: `${times(ours / theirs)} the time: ${duration(ours)}, an ordered script ${duration(theirs)}`,
         target: atMost(ours / theirs, 1.5),
       },
+      profileRow('The same', closeout),
       { work: 'The same: links; surveys with coverage; verification', figure: others.join('; ') },
     ];
   });

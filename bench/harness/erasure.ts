@@ -28,6 +28,7 @@ class Spent {
   cpuMs = 0;
   peakMb = 0;
   invocations = 0;
+  inStoreMs = 0;
   tally = new Tally();
 }
 
@@ -57,10 +58,13 @@ export async function deploy(aws: ModelledAws, { policy, ...rest }) {
   };
   async function collectMessages() {
     for (const [queue, QueueUrl] of Object.entries(urls)) {
-      const { Messages = [] } = await sqs.send(new ReceiveMessageCommand({ QueueUrl, MaxNumberOfMessages: 10 }));
-      for (const { Body, ReceiptHandle } of Messages) {
-        world.enqueue([{ queue, ...JSON.parse(Body) }]);
-        await sqs.send(new DeleteMessageCommand({ QueueUrl, ReceiptHandle }));
+      for (let more = true; more; ) {
+        const { Messages = [] } = await sqs.send(new ReceiveMessageCommand({ QueueUrl, MaxNumberOfMessages: 10 }));
+        for (const { Body, ReceiptHandle } of Messages) {
+          world.enqueue([{ queue, ...JSON.parse(Body) }]);
+          await sqs.send(new DeleteMessageCommand({ QueueUrl, ReceiptHandle }));
+        }
+        more = Messages.length === 10;
       }
     }
   }
@@ -71,10 +75,17 @@ export async function deploy(aws: ModelledAws, { policy, ...rest }) {
  * Takes a tenant from submit to VERIFIED, with one built eraser and verifier in new processes behind the proxy. `ms` is
  * the time inside the eraser's handler: its claim, keys, session, connections, checks, checkpoints and report.
  * `verifier` is what the two clean passes took, `survey` the inspections before them, and `links` every refresh.
- * It fails unless `expected` items
- * were erased in one round; the caller checks the neighbour. `rest` is the rest of the catalog.
+ * It fails unless `expected` items were erased in one round; the caller checks the neighbour. `rest` is the rest of the catalog, and `storeMs`
+ * reads how much time the store's server has spent so far.
  */
-export async function timeErasure(aws: ModelledAws, resources, tenantId: string, expected: number, rest = {}) {
+export async function timeErasure(
+  aws: ModelledAws,
+  resources,
+  tenantId: string,
+  expected: number,
+  rest = {},
+  storeMs = async () => 0,
+) {
   const { world, env, collectMessages } = await deploy(aws, { ...rest, resources });
   const [eraser, verifier] = [
     await startFunction(bundleOf('eraser'), env),
@@ -89,8 +100,10 @@ export async function timeErasure(aws: ModelledAws, resources, tenantId: string,
     const inspecting = spent.eraser.invocations > 0 ? spent.verifier : spent.survey;
     const sums = erases ? spent.eraser : message.target === linksTaskId(undefined) ? spent.links : inspecting;
     const event = { Records: [{ messageId: 'only', body: JSON.stringify(message) }] };
+    sums.inStoreMs -= await storeMs();
     const { result } = await aws.measure(() => (erases ? eraser : verifier).invoke(event), sums.tally);
     assert.deepEqual(result.reply, { batchItemFailures: [] });
+    sums.inStoreMs += await storeMs();
     sums.ms += result.ms;
     sums.cpuMs += result.cpuMs;
     sums.peakMb = result.peakMb;
@@ -114,7 +127,18 @@ export async function timeErasure(aws: ModelledAws, resources, tenantId: string,
 
 type Erasure = Awaited<ReturnType<typeof timeErasure>>;
 
-const MAX_MEMORY_MB = 256;
+/** Where a task's time went. The parts overlap, and `inServer` names those of the store. */
+export function profileRow(name: string, runs: readonly Spent[], inServer: Record<string, (run) => number> = {}): Row {
+  const parts = {
+    'waiting for AWS': ({ tally }) => tally.waitedMs,
+    "the worker's CPU": ({ cpuMs }) => cpuMs,
+    ...inServer,
+  };
+  const figures = Object.entries(parts).map(([part, pick]) => `${part} ${duration(medianOf(runs, pick))}`);
+  return { work: `${name}: profile`, figure: figures.join('; ') };
+}
+
+export const MAX_MEMORY_MB = 256;
 
 /** How time and memory grow from a tenth of the size, and what verification took. */
 export function scalingRows(name: string, full: readonly Erasure[], tenth: readonly Erasure[]): Row[] {
@@ -135,9 +159,6 @@ export function scalingRows(name: string, full: readonly Erasure[], tenth: reado
         met: largeMb <= 1.3 * smallMb && largeMb < MAX_MEMORY_MB,
       },
     },
-    {
-      work: `${name}: verification; the eraser's CPU time`,
-      figure: `${duration(medianOf(full, ({ verifier }) => verifier.ms))}; ${duration(medianOf(full, ({ cpuMs }) => cpuMs))}`,
-    },
+    { work: `${name}: verification`, figure: duration(medianOf(full, ({ verifier }) => verifier.ms)) },
   ];
 }

@@ -8,9 +8,28 @@ const LAMBDA_HEAP = ['--max-semi-space-size=25', '--max-old-space-size=461'];
 
 export const bundleOf = (name: string) => join(import.meta.dirname, '../../dist/lambdas', name, 'index.js');
 
+let watched: { samplesHeap: boolean; peakMb: number; liveMb: number } | undefined;
+
+/**
+ * The most memory of any function that `work` starts. It runs twice: the live heap is sampled after forced
+ * collections, which would lower the peak.
+ */
+export async function memoryOf(work: () => Promise<unknown>) {
+  const watch = async (samplesHeap: boolean) => {
+    const seen = { samplesHeap, peakMb: 0, liveMb: 0 };
+    watched = seen;
+    await work().finally(() => {
+      watched = undefined;
+    });
+    return seen;
+  };
+  return { peakMb: (await watch(false)).peakMb, liveMb: (await watch(true)).liveMb };
+}
+
 /** A bundle in a process of its own. `BENCH_NODE_OPTIONS`, such as `--cpu-prof` or `--trace-gc`, profiles it. */
 export async function startFunction(bundle: string, env: Record<string, string>) {
-  const execArgv = [...LAMBDA_HEAP, ...(process.env.BENCH_NODE_OPTIONS?.split(' ') ?? [])];
+  const sampling = watched?.samplesHeap ? ['--expose-gc'] : [];
+  const execArgv = [...LAMBDA_HEAP, ...sampling, ...(process.env.BENCH_NODE_OPTIONS?.split(' ') ?? [])];
   const stdio = ['ignore', 'pipe', 'inherit', 'ipc'];
   const child = fork(join(import.meta.dirname, 'invoke.cjs'), [bundle], { env, execArgv, stdio });
   let log = '';
@@ -27,9 +46,11 @@ export async function startFunction(bundle: string, env: Record<string, string>)
     bootMs,
     loadMs,
     log: () => log,
-    invoke(event, timeoutMs = WORKER_LIFETIME_MS): Promise<{ reply; ms: number; cpuMs: number; peakMb: number }> {
+    async invoke(event, timeoutMs = WORKER_LIFETIME_MS): Promise<{ reply; ms: number; cpuMs: number; peakMb: number }> {
       child.send({ event, timeoutMs });
-      return answer();
+      const result = await answer();
+      if (watched) for (const name of ['peakMb', 'liveMb']) watched[name] = Math.max(watched[name], result[name]);
+      return result;
     },
     async stop() {
       if (child.connected) child.disconnect();

@@ -28,6 +28,16 @@ export class Tally {
   /** By `service operation`. */
   operations: Record<string, { requests: number; listed: number; deleted: number }> = {};
 
+  /** For how long any of them was unanswered. */
+  waitedMs = 0;
+  private busyUntil = 0;
+
+  /** Requests end in order, so one that began before the last ended adds only the time since. */
+  waited(from: number, to: number) {
+    this.waitedMs += to - Math.max(from, this.busyUntil);
+    this.busyUntil = to;
+  }
+
   add({ service, operation }: Call, { listed, deleted }) {
     const name = `${service} ${operation}`;
     this.operations[name] ??= { requests: 0, listed: 0, deleted: 0 };
@@ -53,11 +63,13 @@ export async function startModelledAws(entry?: string[]) {
   forgetUserAwsSettings(emulator.endpoint);
   const tallies = new Set<Tally>();
   const proxy = await startAwsProxy(emulator.endpoint, async (call, forward) => {
+    const began = performance.now();
     const reply = await aws.hook(call, forward);
     if (!reply) return undefined;
     const keys = keysOf(call, reply);
     for (const tally of tallies) tally.add(call, keys);
     await setTimeout(aws.slowdown * (MODEL.requestMs + keys.listed * MODEL.listedMs + keys.deleted * MODEL.deletedMs));
+    for (const tally of tallies) tally.waited(began, performance.now());
     return reply;
   });
   const aws = {

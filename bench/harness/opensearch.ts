@@ -32,3 +32,9 @@ export async function seed(url: string, name: string, documents: number, tenants
   await call(url, 'POST', `${name}/_refresh`);
   await call(url, 'POST', `${name}/_flush`);
 }
+
+/** The time that the shards have spent in searches and in deletes. */
+export async function shardMsOf(url: string) {
+  const { search, indexing } = (await call(url, 'GET', '_stats/search,indexing'))._all.total;
+  return search.query_time_in_millis + search.fetch_time_in_millis + indexing.delete_time_in_millis;
+}

@@ -16,7 +16,12 @@ export async function withRedis<Result>(note, work: (redis) => Promise<Result>) 
     for (const Name of Object.values(secrets)) {
       await new SecretsManager({}).createSecret({ Name, SecretString: JSON.stringify({ password }) });
     }
-    return await work({ client, port, password, connection: { kind: 'redis', url: `redis://${host}`, ...secrets } });
+    async function cpuMs() {
+      const seconds = (await client.info('cpu')).match(/(?<=^used_cpu_(?:sys|user):)\S+/gm);
+      return 1000 * (Number(seconds[0]) + Number(seconds[1]));
+    }
+    const connection = { kind: 'redis', url: `redis://${host}`, ...secrets };
+    return await work({ client, port, password, connection, cpuMs });
   } finally {
     client.destroy();
     await server.stop();
