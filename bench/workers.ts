@@ -36,9 +36,9 @@ const slowed = new Map<string, number>();
 const s3 = {
   work: 'S3',
   unit: 'versions',
-  items: 240_000,
-  slowdown: 3,
-  latency: 'latency 3x',
+  items: 960_000,
+  slowdown: 6,
+  latency: 'latency 6x',
   async create(name) {
     const check = await createBucket(keysFor('acme-test', LAYOUTS.flat, 100), name);
     await fill(['tenants/acme/first'], name);
@@ -56,7 +56,7 @@ const SHARDS = 64;
 const dynamoDb = {
   work: `DynamoDB, in ${SHARDS} shards`,
   unit: 'items',
-  items: 32_000,
+  items: 64_000,
   slowdown: 15,
   latency: 'latency 15x',
   async create(name) {
@@ -101,7 +101,7 @@ async function distantServer(url: string, name: string) {
 const postgres = (url: string) => ({
   work: 'PostgreSQL',
   unit: 'rows',
-  items: 2_000_000,
+  items: 4_000_000,
   slowdown: 1,
   latency: `${ROUND_TRIP_MS} ms away`,
   async create(name) {
@@ -151,7 +151,7 @@ async function compare(aws: ModelledAws, { runs, scale, note }: Settings, store)
   const cpu = medianOf(several, ({ cpuMs }) => cpuMs);
   return {
     work: `${store.work}: ${count(items)} ${store.unit} on ${WORKERS} workers, ${store.latency}`,
-    figure: `${times(oneMs / severalMs)} as fast: ${duration(severalMs)} with ${duration(cpu)} of CPU, one worker ${duration(oneMs)}`,
+    figure: `${times(oneMs / severalMs)} as fast: ${duration(severalMs)} with ${duration(cpu)} of CPU and ${duration(medianOf(several, ({ busyMs }) => busyMs))} in handlers, one worker ${duration(oneMs)}`,
     target: atLeast(oneMs / severalMs, 3),
   };
 }
