@@ -120,7 +120,7 @@ describe('a large resource', () => {
     const id = await world.submit('acme');
     expect(await world.drainTogether()).toBe(1);
     await expectVerified(id);
-    expect(store.divisions).toBeGreaterThan(0);
+    expect(store.divisions).toBe(1);
     expect(world.statesOf(id)).not.toContain('WAITING_RETRY');
   });
 

@@ -16,6 +16,7 @@ export class Divider {
   private items = 0;
   private rate = Number.POSITIVE_INFINITY;
   private hasWaited = false;
+  private hasFailed = false;
 
   constructor(deps: DeletionDeps, task: Task, eraser: Eraser) {
     this.deps = deps;
@@ -37,11 +38,13 @@ export class Divider {
     // Where the rate is the limit, more workers would only wait for it.
     const roomFor = this.hasWaited ? 1 : Math.floor((this.rate * (now - this.since)) / (this.items * SECOND));
     [this.since, this.items, this.hasWaited] = [now, 0, false];
-    if (roomFor < 2) return undefined;
-    // One worker can do it all, so a cut that fails is only tried again later.
-    return this.cut(cursor, roomFor, signal).catch(
-      (error: unknown) => void this.deps.log.warn('deletion.divide', errorFields(error)),
-    );
+    if (roomFor < 2 || this.hasFailed) return undefined;
+    // One worker can do it all, and a cut may be slow to fail, so only a later claim tries again.
+    return this.cut(cursor, roomFor, signal).catch((error: unknown) => {
+      this.hasFailed = true;
+      this.deps.log.warn('deletion.divide', errorFields(error));
+      return undefined;
+    });
   }
 
   private async cut(cursor: Cursor, roomFor: number, signal: AbortSignal): Promise<Division | undefined> {

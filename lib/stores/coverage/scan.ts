@@ -68,7 +68,7 @@ class Scanner {
     return !isPlaced && isTested;
   }
 
-  /** Hundreds of jobs may take the same page at once, so nothing is held for each item across a wait. */
+  /** Hundreds of jobs may take the same page at once, so verdicts are not held while links are looked up. */
   async take(items: readonly Item[], tally: Tally, signal: AbortSignal): Promise<void> {
     const stateOf = await linkStates(this.linkedAmong(items), this.context.links, signal);
     const judge = (item: Item): Judged => {

@@ -19,7 +19,7 @@ export type Walk = {
   readonly isCut?: true;
 };
 
-/** Splitting stops at this many, so that a cursor stays small. */
+/** A walk with this many is split no further, so that its cursor stays small. Its one cut may add more. */
 export const MAX_RANGES = 8;
 /** Each range ends in a short listing. Splitting may cost a few of those, and a tenth more requests in the long run. */
 const FIRST_SLACK = 4 * PAGE;

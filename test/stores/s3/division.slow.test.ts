@@ -1,7 +1,7 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
 import { DAY } from '../../../lib/core/duration.js';
-import { piecesOf } from '../../../lib/stores/s3/cuts.js';
+import { cutRanges } from '../../../lib/stores/s3/cuts.js';
 import { sortKeyOf } from '../../../lib/stores/s3/key-order.js';
 import { wiredAccess } from '../aws-access.js';
 import { erase, inspect, NEVER, stored, withEraser } from '../harness.js';
@@ -57,7 +57,7 @@ describe('a range of keys', () => {
   ])('is cut with a few reads into pieces that share out %s', async (_, nameOf) => {
     const keys = named(40_000, (n) => PREFIX + nameOf(n));
     const bucket = listingsOf(keys);
-    const pieces = await piecesOf(bucket, PREFIX, { within: '' }, 20, NEVER);
+    const pieces = await cutRanges(bucket, PREFIX, [{ within: '' }], 20, NEVER);
     const orders = keys.map(sortKeyOf);
     const sizes = pieces.map(({ after, until }) => {
       const [low, high] = [sortKeyOf(after?.key ?? ''), until && sortKeyOf(until)];

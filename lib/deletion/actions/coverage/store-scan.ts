@@ -23,6 +23,9 @@ type ScanCursor = { readonly reads: number } & (
   | { readonly summary: Summary; readonly inquiry: Inquiry }
 );
 
+/** `unbooked` is what has been read since the last booking. */
+type Booked = Paced & { readonly unbooked?: { readonly reads: number; readonly since: number } };
+
 type Outcome = Pick<Evidence, 'drift' | 'unproven' | 'searched' | 'scanned'> & { readonly next?: ScanCursor };
 
 /** A booking takes two requests, which is longer than a small page takes. */
@@ -35,7 +38,6 @@ export class StoreScan {
   private readonly scan: Scan;
   private readonly search: Search;
   private coverage: Coverage | undefined;
-  private unbooked: { readonly reads: number; readonly since: number } | undefined;
 
   constructor(deps: ScanDeps, request: StoreRequest, scan: Scan, search: Search) {
     this.deps = deps;
@@ -83,26 +85,21 @@ export class StoreScan {
       },
     };
     const perSecond = { reads: rate, items: rate };
-    const { items, reads, next } = await readPaced(
-      this.deps.clock,
-      reports,
-      from as Paced | undefined,
-      perSecond,
-      signal,
-    );
+    const cursor = from as Booked | undefined;
+    const { items, reads, next } = await readPaced(this.deps.clock, reports, cursor, perSecond, signal);
     if (!next) return { reads, report: items[0] as CoverageReport };
-    return { reads, next: reads === 0 ? next : { ...next, notBefore: await this.book(reads, rate, next, signal) } };
+    const reached = { ...next, unbooked: cursor?.unbooked };
+    return { reads, next: reads === 0 ? reached : await this.book(reads, rate, reached, signal) };
   }
 
-  /** Puts a page's cost after what other jobs have read, so that together they keep to the rate. Answers when to go on. */
-  private async book(reads: number, rate: number, { notBefore }: Paced, signal: AbortSignal): Promise<number> {
+  /** Puts a page's cost after what other jobs have read, so that together they keep to the rate. */
+  private async book(reads: number, rate: number, { unbooked, ...at }: Booked, signal: AbortSignal): Promise<Booked> {
     const worthMs = (count: number): number => (count / rate) * SECOND;
-    const before = this.unbooked ?? { reads: 0, since: notBefore - worthMs(reads) };
+    const before = unbooked ?? { reads: 0, since: at.notBefore - worthMs(reads) };
     const owed = { reads: before.reads + reads, since: before.since };
-    this.unbooked = worthMs(owed.reads) < SMALLEST_BOOKING_MS ? owed : undefined;
-    if (this.unbooked) return notBefore;
+    if (worthMs(owed.reads) < SMALLEST_BOOKING_MS) return { ...at, unbooked: owed };
     const budget = new RateBudget(this.deps, `reads:${this.scan.key}`, rate);
-    return Math.max(notBefore, await budget.owe(owed.reads, owed.since, signal));
+    return { ...at, notBefore: Math.max(at.notBefore, await budget.owe(owed.reads, owed.since, signal)) };
   }
 
   async close(): Promise<void> {
