@@ -111,3 +111,9 @@ test('the number of a partition is not taken for a tenant', async () => {
     CREATE TABLE tenants_7 PARTITION OF tenants FOR VALUES WITH (MODULUS 8, REMAINDER 7); ${holding('n int', 1)}`;
   expect(await findingsFor(definition, undefined, { id: '7', more: { tenants: { table: 'tenants' } } })).toEqual([]);
 });
+
+test('searches a declared table with more columns and ids than one statement can select', async () => {
+  const columns = Array.from({ length: 900 }, (_, n) => `c${n} text`).join(', ');
+  const id = 'aaaaaaaa-0000-4000-8000-000000000001';
+  expect(await findingsFor(holding(columns, `'nothing'`), undefined, { id })).toEqual([]);
+});

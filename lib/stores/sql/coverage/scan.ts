@@ -31,6 +31,8 @@ type Checkpoint = { readonly unit: string; readonly at?: Json; readonly fitting?
 const MAX_PAGE_ROWS = 50_000;
 /** The most rows that the server may send at once. */
 const MAX_SENT_ROWS = 20_000;
+/** PostgreSQL selects at most 1,664 values, so a wider table is read only if it has rows to send. */
+const MAX_CELLS_UNCOUNTED = 1000;
 /** What judging this many leaves behind is collected young, which keeps the heap small. */
 const JUDGED_AT_ONCE = 2500;
 const MAX_UNITS_PER_PAGE = 200;
@@ -60,7 +62,7 @@ async function readRange(
   const elsewhere = rules.some(({ type }) => type === 'tenant') ? holdsIdElsewhere(scan, plan) : some([]);
   const reading = { from: unit.from, where: all(where, isSent), cells, example };
   // Where no rule names an owner, finding the rows to send is most of the work, so they are not counted first.
-  const isSearchedOnce = rules.every(({ type }) => type === 'link');
+  const isSearchedOnce = rules.every(({ type }) => type === 'link') && cells.size <= MAX_CELLS_UNCOUNTED;
   const early = isSearchedOnce ? await readGroups(query, { ...reading, limit: MAX_SENT_ROWS + 1 }) : undefined;
   const known = early?.reduce((sum, { count }) => sum + count, 0) ?? Infinity;
   const isCounted = known > MAX_SENT_ROWS;
