@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { MINUTE, SECOND } from '../../lib/core/duration.js';
 import { Fault } from '../../lib/core/errors.js';
+import { TURN_MS } from '../../lib/tasks/timings.js';
 import { bucket, OPERATOR, World } from '../support/world.js';
 
 const PAGE = 10;
@@ -109,6 +110,12 @@ describe('a large resource', () => {
   it('is cut while a page is being erased, and so throws no listing away', async () => {
     const { erased, listings, divisions } = await closeLarge({ sizes: { acme: 150 }, listMs: 1200 });
     expect(divisions).toBeGreaterThan(0);
+    expect(listings).toBe(erased.length);
+  });
+
+  it('throws no listing away when its parts give up their turns', async () => {
+    const { erased, listings, ms } = await closeLarge({ sizes: { acme: 1200 }, listMs: 1200 });
+    expect(ms).toBeGreaterThan(3 * TURN_MS);
     expect(listings).toBe(erased.length);
   });
 

@@ -133,6 +133,11 @@ async function startErasing(deps: EraserDeps, assigned: Assigned): Promise<Work>
     return !permit.isRefused;
   }
 
+  function isTurnOver(): boolean {
+    const isOneOfMany = claim.task.partOf !== undefined || pacer.isContended;
+    return isOneOfMany && clock.monotonic() - startedAt >= TURN_MS;
+  }
+
   function finish(results: Results): Results {
     // An attempt that did not end cleanly may have erased items without counting them.
     const uncounted = claim.unclaimed.mayEraseUntil !== undefined && { unlisted: undefined };
@@ -159,7 +164,7 @@ async function startErasing(deps: EraserDeps, assigned: Assigned): Promise<Work>
         // safeguard: check-before-erase
         if (!(await mayStartPage())) return undefined;
         const erasing = erase(page, results, signal);
-        if (page.nextIsIndependent && page.next !== undefined && !lowOnTime) {
+        if (page.nextIsIndependent && page.next !== undefined && !lowOnTime && !isTurnOver()) {
           readAhead = following(page.next, false, signal);
         }
         await Promise.allSettled([erasing, readAhead]);
@@ -167,8 +172,8 @@ async function startErasing(deps: EraserDeps, assigned: Assigned): Promise<Work>
         if (permit.isRefused) return { cursor, results: after, halted: true };
       }
       if (page.next === undefined) return { cursor: undefined, results: finish(after) };
-      const isOneOfMany = claim.task.partOf !== undefined || pacer.isContended;
-      const yields = isOneOfMany && clock.monotonic() - startedAt >= TURN_MS;
+      // A page that has been listed ahead is erased first, or the next turn would list it again.
+      const yields = !readAhead && isTurnOver();
       return { cursor: page.next, results: after, ...(yields && { yields }) };
     },
     async close() {
