@@ -7,6 +7,8 @@ import { WHOLE_PREFIX } from './ranges.js';
 
 /** Several for each part, so that it lists them side by side, and so that large and small ones even out. */
 const PIECES_IN_PART = 5;
+/** A part cuts its pieces again only once it has listed this many versions, so that a small one is spared the requests. */
+const LARGE_PART = 30_000;
 /** The last part takes all the names beyond those that were read, and is cut again as the others end. */
 const NAMES_AHEAD = 200_000;
 const READS_AHEAD = 32;
@@ -35,7 +37,7 @@ export async function divideWalk(
 
   const pieces = await cutRanges(bucket, path, from.walk.ranges, walkers * PIECES_IN_PART, signal);
   const parts = Array.from({ length: Math.min(walkers, pieces.length) }, (_, part): Position => {
-    const walk = { ...WHOLE_PREFIX, ranges: pieces.filter((_, n) => n % walkers === part), isCut: true as const };
+    const walk = { ...WHOLE_PREFIX, ranges: pieces.filter((_, n) => n % walkers === part), cutAfter: LARGE_PART };
     return { stage: 'versions', walk, value: from.value, isPart: true, isPiece: true };
   });
   return divisionOf([...parts, ...beside], rest);

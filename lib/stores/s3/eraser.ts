@@ -138,7 +138,8 @@ export function objectEraser(context: StoreContext<S3Config>, bucket: Bucket): E
     for (let round = 0; round < ROUNDS_IN_PAGE && scan.walk.ranges.length > 0; round++) {
       const room = size - scan.listed.length;
       if (room < Math.min(size, PAGE)) break;
-      if (!scan.walk.isCut && !layout.isExact && scan.listed.length >= CUT_AFTER && room >= LISTINGS_IN_FLIGHT * PAGE) {
+      const mayCut = !scan.walk.isCut && !scan.walk.cutAfter && !layout.isExact;
+      if (mayCut && scan.listed.length >= CUT_AFTER && room >= LISTINGS_IN_FLIGHT * PAGE) {
         const ranges = await cutRanges(bucket, prefix, scan.walk.ranges, LISTINGS_IN_FLIGHT, signal);
         scan.walk = { ...scan.walk, ranges, isCut: true };
       }

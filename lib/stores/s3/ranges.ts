@@ -17,6 +17,8 @@ export type Walk = {
   readonly slack: number;
   /** It has been cut where its keys branch, which is done once. */
   readonly isCut?: true;
+  /** How many versions must still be listed before it may be cut. */
+  readonly cutAfter?: number;
 };
 
 /** A walk with this many is split no further, so that its cursor stays small. Its one cut may add more. */
@@ -76,18 +78,19 @@ function split(prefix: string, rest: Range, items: readonly Version[], last: Ent
 /** Takes in the next listing of one range, clipped, and says which versions may now be deleted. */
 export function advance(
   prefix: string,
-  { ranges, slack, isCut }: Walk,
+  { ranges, slack, isCut, cutAfter = 0 }: Walk,
   range: Range,
   { items, next }: Listing<Version>,
 ): { readonly walk: Walk; readonly passed: Version[] } {
   const others = ranges.filter((other) => other !== range);
   const known = range.spared ? [range.spared, ...items] : items;
   const slackLeft = slack + Math.floor(items.length * SLACK_FOR_EACH_VERSION) - (PAGE - items.length);
-  if (!next) return { walk: { ranges: others, slack: slackLeft, isCut }, passed: known };
+  const walk = { slack: slackLeft, isCut, cutAfter: Math.max(0, cutAfter - items.length) || undefined };
+  if (!next) return { walk: { ...walk, ranges: others }, passed: known };
   const rest = { ...range, after: next, spared: known.find((version) => isAt(version, next)) };
   const splits = items.length === PAGE && slackLeft > 0 && ranges.length < MAX_RANGES;
   return {
-    walk: { ranges: [...others, ...(splits ? split(prefix, rest, items, next) : [rest])], slack: slackLeft, isCut },
+    walk: { ...walk, ranges: [...others, ...(splits ? split(prefix, rest, items, next) : [rest])] },
     passed: known.filter((version) => version !== rest.spared),
   };
 }

@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { DAY } from '../../../lib/core/duration.js';
 import { cutRanges } from '../../../lib/stores/s3/cuts.js';
 import { sortKeyOf } from '../../../lib/stores/s3/key-order.js';
+import { WHOLE_PREFIX } from '../../../lib/stores/s3/ranges.js';
 import { wiredAccess } from '../aws-access.js';
 import { erase, inspect, NEVER, stored, withEraser } from '../harness.js';
 import { bucketExists, createBucket, keysIn, markAll, s3Fixture } from './fixture.js';
@@ -157,6 +158,19 @@ describe('a resource that several workers erase', () => {
     await markAll(store, [...mine, ...theirs]);
     const { deleted, listed, inParts } = await eraseInParts(store, 20, options);
     expect([deleted, listed]).toEqual([mine.length, inParts]);
+    expect(await keysIn(store)).toEqual(theirs.sort());
+  });
+
+  test.each([
+    ['is cut again once it has proved large', 3000, true],
+    ['is not cut again while it is small', 7000, false],
+  ])('a part %s, and loses nothing', async (_, cutAfter, isCut) => {
+    const store = await s3Fixture();
+    const theirs = hashes.slice(0, 10).map((hash) => `tenants/acme-test/${hash}`);
+    await markAll(store, [...named(6500, (n) => PREFIX + hashOf(n)), ...theirs]);
+    const from = { stage: 'versions', walk: { ...WHOLE_PREFIX, slack: 0, cutAfter }, isPart: true, isPiece: true };
+    expect(await erase(store, 'acme', { from, limit: 32_000 })).toMatchObject({ deleted: 6500 });
+    expect(store.wire.requests.some(({ query }) => query?.delimiter)).toBe(isCut);
     expect(await keysIn(store)).toEqual(theirs.sort());
   });
 
