@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
-import { DAY, HOUR } from '../../lib/core/duration.js';
+import { DAY, HOUR, MINUTE } from '../../lib/core/duration.js';
+import { Fault } from '../../lib/core/errors.js';
 import { createBucket, times } from '../stores/s3/fixture.js';
 import { realWorld } from '../support/real-world.js';
 import { bucket, seededWorld } from '../support/world.js';
@@ -102,6 +103,21 @@ describe('a backup exception', () => {
     expect((await world.act(id, 'reveal')).status).toBe(410);
     expect(eventsOf(world, 'Exception overdue')).toEqual([]);
     expect(stores.dump()).toEqual(onlyNeighbour);
+  });
+
+  it('counts from when an unanswered delete can no longer land, since that may hide a stray write', async () => {
+    const seeded = backedUp({ oldest: () => START + 10 * MINUTE });
+    let erases = 0;
+    seeded.stores.before = async (operation) => {
+      if (operation === 'erase' && erases++ === 0) throw new Fault('timeout', 'No answer came.');
+    };
+    const id = await seeded.world.submit('acme');
+    await seeded.world.pass(5 * MINUTE, MINUTE);
+    const until = new Date(START + 14 * DAY + 17.5 * MINUTE).toISOString();
+    expect((await seeded.world.certificate(id)).exceptions).toMatchObject([{ state: 'open', until }]);
+    expect(seeded.stores.dump()).toEqual(seeded.onlyNeighbour);
+    await seeded.world.pass(17 * DAY, DAY);
+    expect((await seeded.world.certificate(id)).exceptions).toMatchObject([{ state: 'overdue' }]);
   });
 
   it('goes overdue while an old backup remains, and the re-checks count from when that is gone', async () => {

@@ -2,6 +2,8 @@ import { EPOCH, HOUR, MINUTE } from '../units.js';
 
 const OVERDUE_POLL_MS = 24 * HOUR;
 const LONGEST_REPLY_MS = 2 * MINUTE;
+/** A claim's length, and then the longest that a request may take to land. */
+const LATEST_DELETE_MS = 17.5 * MINUTE;
 
 /** The exception for the backups of `rows` in the job's latest certificate. */
 export const backupException = ({ certificate }) =>
@@ -57,6 +59,7 @@ export class BackupChecker {
     const { plan, time } = this.sim;
     if (!plan.backups || job.record.retiredAt !== undefined) return;
     const exception = backupException(job);
+    const lateMs = job.hasUnansweredDelete ? LATEST_DELETE_MS : 0;
     if (!exception) {
       const isWaived = attestationsOf(job, 'drift', 'aws-backup:rows').length > 0;
       // The pass that verifies a job is a survey too.
@@ -64,7 +67,7 @@ export class BackupChecker {
       if (this.holding(job).some(isKnown)) this.fail(job, 'certifies no exception for a backup that holds its data');
     } else if (
       Date.parse(exception.until) - EPOCH >
-      time.now + job.release.backupsMs + plan.skewMs + LONGEST_REPLY_MS
+      time.now + job.release.backupsMs + plan.skewMs + LONGEST_REPLY_MS + lateMs
     ) {
       this.fail(job, 'expects its backups to outlast their retention');
     } else if (exception.state === 'closed') {

@@ -72,7 +72,8 @@ export class JobChecker {
     }
   }
 
-  taskChanged(job, { sk, status, scan, dueAt }, now) {
+  taskChanged(job, { sk, status, scan, dueAt, mayEraseUntil }, now) {
+    if (mayEraseUntil !== undefined && status !== 'running') job.hasUnansweredDelete = true;
     if (scan && status === 'retry') job.scanRetryAt = Math.min(dueAt - EPOCH, now + LONGEST_BACKOFF_MS);
     const hasLeftLine = !scan && job.inLine.delete(sk);
     if (scan) job.inLine.add(sk);
