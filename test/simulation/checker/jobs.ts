@@ -73,7 +73,8 @@ export class JobChecker {
   }
 
   taskChanged(job, { sk, status, scan, dueAt, mayEraseUntil }, now) {
-    if (mayEraseUntil !== undefined && status !== 'running') job.hasUnansweredDelete = true;
+    if (mayEraseUntil === undefined) job.unanswered.delete(sk);
+    else job.unanswered.add(sk);
     if (scan && status === 'retry') job.scanRetryAt = Math.min(dueAt - EPOCH, now + LONGEST_BACKOFF_MS);
     const hasLeftLine = !scan && job.inLine.delete(sk);
     if (scan) job.inLine.add(sk);
@@ -99,6 +100,8 @@ export class JobChecker {
         skipped: new Set(),
         pages: new Map(),
         inLine: new Set(),
+        /** Tasks whose deletes may yet land: their workers are still out, or got no answer. */
+        unanswered: new Set(),
         ...this.tickets.get(record.reference),
       });
     }
