@@ -91,6 +91,8 @@ export type Evidence = BlindSpots & {
   readonly lastFinding?: Finding;
   /** The first of the unbroken run of inspections that found nothing. */
   readonly emptySince?: number;
+  /** Until when a delete that was unanswered before those inspections could still land. */
+  readonly mayLandUntil?: number;
   /** When `backups` were inspected. */
   readonly backupsSeenAt?: number;
 };

@@ -120,6 +120,26 @@ describe('a backup exception', () => {
     expect((await seeded.world.certificate(id)).exceptions).toMatchObject([{ state: 'overdue' }]);
   });
 
+  it('keeps its date when a later delete in the same store goes unanswered', async () => {
+    const db = { kind: 'postgres', secret: 'eraser', verifySecret: 'reader', column: 'org' };
+    const retain = { for: '30d', ...approval };
+    const { world, stores, id, onlyNeighbour } = await verified(
+      backedUp({
+        resources: { files: { ...db, table: 'public.files' }, invoices: { ...db, table: 'public.invoices', retain } },
+      }),
+    );
+    let erases = 0;
+    stores.before = async (operation) => {
+      if (operation === 'erase' && erases++ === 0) throw new Fault('timeout', 'No answer came.');
+    };
+    await world.pass(33 * DAY, DAY);
+    expect(erases).toBeGreaterThan(1);
+    expect((await world.certificate(id)).exceptions).toMatchObject([
+      { name: 'vault', state: 'closed', until: day(14) },
+    ]);
+    expect(stores.dump()).toEqual(onlyNeighbour);
+  });
+
   it('goes overdue while an old backup remains, and the re-checks count from when that is gone', async () => {
     const oldest = (now) => (now < START + 100 * DAY ? START - DAY : undefined);
     const { world, id, looks } = await verified(backedUp({ oldest }));

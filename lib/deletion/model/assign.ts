@@ -1,9 +1,9 @@
 import type { Evidence } from '../../tasks/evidence.js';
 import { itemsIn } from '../../tasks/pace.js';
-import { resultsWithParts } from '../../tasks/parts.js';
+import { partId, resultsWithParts } from '../../tasks/parts.js';
 import { type Task, taskKey } from '../../tasks/task.js';
 import { RESEND_MS } from '../../tasks/timings.js';
-import { evidenceOf } from './evidence.js';
+import { assignmentOf, evidenceOf } from './evidence.js';
 import type { RunFacts, TickFacts } from './facts.js';
 import { FREEZE_LINKS_TASK, linksTaskId } from './links.js';
 import { actionOf, ruleOf } from './phases.js';
@@ -48,6 +48,17 @@ export function queuedTask(
   };
 }
 
+/** Kept with the target, since its task goes on to erase others. Once it is seen empty, their deletes do not count. */
+function withLateDeletes({ tasks, now }: RunFacts, target: ScopedTarget, evidence: Evidence): Evidence {
+  const task = assignmentOf(tasks, target)?.task;
+  if (!task || evidence.emptySince !== undefined) return evidence;
+  const senders = [task];
+  // A part's record outlives its division, and their numbers have no gaps.
+  while (tasks.has(partId(task, senders.length))) senders.push(tasks.get(partId(task, senders.length)) as Task);
+  const mayLandUntil = Math.max(evidence.mayLandUntil ?? 0, ...senders.map(({ mayEraseUntil = 0 }) => mayEraseUntil));
+  return mayLandUntil > now ? { ...evidence, mayLandUntil } : evidence;
+}
+
 /** Gives targets of one store to that store's task, which keeps the evidence of its other targets. */
 export function storeTask(facts: RunFacts, targets: readonly [ScopedTarget, ...ScopedTarget[]]): Task {
   const { job, tasks, now } = facts;
@@ -56,7 +67,7 @@ export function storeTask(facts: RunFacts, targets: readonly [ScopedTarget, ...S
   const assigned = targets.map((target): [string, Evidence] => {
     const evidence = { ...evidenceOf(facts, target), identity: target.identity, round: job.round, finished: undefined };
     const erasing = { requestedAt: evidence.requestedAt ?? now, emptySince: undefined };
-    return [target.id, action === 'erase' ? { ...evidence, ...erasing } : evidence];
+    return [target.id, action === 'erase' ? { ...evidence, ...erasing } : withLateDeletes(facts, target, evidence)];
   });
   const earlier = tasks.get(id);
   const kept = earlier && resultsWithParts(tasks, earlier);

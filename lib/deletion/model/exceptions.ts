@@ -3,8 +3,7 @@ import type { Target } from '../../catalog/catalog.js';
 import { durationMs } from '../../core/duration.js';
 import type { CertifiedException } from '../../evidence/certificate.js';
 import type { Evidence } from '../../tasks/evidence.js';
-import { partId } from '../../tasks/parts.js';
-import { assignmentOf, evidenceOf } from './evidence.js';
+import { evidenceOf } from './evidence.js';
 import type { Facts } from './facts.js';
 import type { Job } from './job.js';
 import { linksTaskId } from './links.js';
@@ -57,23 +56,13 @@ function retentions(facts: Facts): Exception[] {
   });
 }
 
-function mayLandUntil({ tasks }: Facts, target: Target): number {
-  const task = assignmentOf(tasks, target)?.task;
-  if (!task) return 0;
-  // A part's record outlives its division. Its ids have no gaps.
-  let until = task.mayEraseUntil ?? 0;
-  for (let n = 1; tasks.has(partId(task, n)); n++)
-    until = Math.max(until, tasks.get(partId(task, n))?.mayEraseUntil ?? 0);
-  return until;
-}
-
 /** The last moment at which a backup of the target could still have caught the tenant's data. */
 function lastHeldData(facts: Facts, target: Target): number {
   const { job, now } = facts;
   const evidence = evidenceOf(facts, target);
   const seenEmpty = evidence.emptySince ?? Math.max(now, retainedUntil(job, target, now) ?? 0, lockedUntil(evidence));
   // A request that lands late can erase a stray write that no inspection has seen.
-  return Math.max(seenEmpty, mayLandUntil(facts, target));
+  return Math.max(seenEmpty, evidence.mayLandUntil ?? 0);
 }
 
 function backupsGone(name: string, evidence: Evidence, since: number, until: number): boolean {

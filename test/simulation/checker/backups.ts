@@ -59,7 +59,7 @@ export class BackupChecker {
     const { plan, time } = this.sim;
     if (!plan.backups || job.record.retiredAt !== undefined) return;
     const exception = backupException(job);
-    const lateMs = job.unanswered.size > 0 ? LATEST_DELETE_MS : 0;
+    const lateMs = Math.min(LATEST_DELETE_MS, Math.max(0, job.lateUntil - time.now));
     if (!exception) {
       const isWaived = attestationsOf(job, 'drift', 'aws-backup:rows').length > 0;
       // The pass that verifies a job is a survey too.

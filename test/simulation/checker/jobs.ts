@@ -72,9 +72,9 @@ export class JobChecker {
     }
   }
 
-  taskChanged(job, { sk, status, scan, dueAt, mayEraseUntil }, now) {
-    if (mayEraseUntil === undefined) job.unanswered.delete(sk);
-    else job.unanswered.add(sk);
+  taskChanged(job, { sk, status, action, scan, dueAt, mayEraseUntil = EPOCH }, now) {
+    job.unanswered.set(sk, mayEraseUntil - EPOCH);
+    if (status === 'queued' && action !== 'erase') job.lateUntil = Math.max(job.lateUntil, ...job.unanswered.values());
     if (scan && status === 'retry') job.scanRetryAt = Math.min(dueAt - EPOCH, now + LONGEST_BACKOFF_MS);
     const hasLeftLine = !scan && job.inLine.delete(sk);
     if (scan) job.inLine.add(sk);
@@ -100,8 +100,9 @@ export class JobChecker {
         skipped: new Set(),
         pages: new Map(),
         inLine: new Set(),
-        /** Tasks whose deletes may yet land: their workers are still out, or got no answer. */
-        unanswered: new Set(),
+        /** By task, until when its deletes may land; and the latest of those when an inspection was queued. */
+        unanswered: new Map(),
+        lateUntil: 0,
         ...this.tickets.get(record.reference),
       });
     }
